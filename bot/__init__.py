@@ -1,0 +1,1 @@
+"""Everything that touches the outside: sources, channels, jobs and the command line."""

@@ -1,0 +1,1 @@
+"""Commands and wording, written once for all channels."""

@@ -1,0 +1,1 @@
+"""Finding, typing, linking and clustering named entities."""

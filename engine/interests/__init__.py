@@ -1,0 +1,1 @@
+"""Friend ranks and the interest graph."""

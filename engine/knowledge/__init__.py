@@ -1,0 +1,1 @@
+"""The memory-mapped knowledge base: building it and looking things up."""

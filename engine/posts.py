@@ -1,0 +1,94 @@
+"""Accounts and posts, the same for every source.
+
+Account keys and post ids are `SOURCE:ID` with the source's own permanent id (`x:501`, `file:ada`), so they are
+unique across sources and survive a change of handle.
+"""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+
+def source_of(key: str) -> str:
+    """The source that an account key or post id belongs to."""
+    return key.partition(":")[0]
+
+
+def local_id(key: str) -> str:
+    """An account key or post id as its own source writes it."""
+    return key.partition(":")[2]
+
+
+class Account(Struct, frozen=True, omit_defaults=True, gc=False):
+    key: str
+    handle: str
+    """Without a leading @. Empty for a feed, which has only a name."""
+    name: str = ""
+    url: str = ""
+
+
+class Link(Struct, frozen=True, omit_defaults=True, gc=False):
+    url: str
+    title: str = ""
+
+
+class Media(Struct, frozen=True, omit_defaults=True, gc=False):
+    url: str
+    alt: str = ""
+
+
+class Counts(Struct, frozen=True, omit_defaults=True, gc=False):
+    likes: int = 0
+    reposts: int = 0
+    replies: int = 0
+
+
+class Reference(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Another post that this one reposts, quotes or answers."""
+
+    id: str
+    author: Account
+    text: str = ""
+    """Given for quotes only."""
+    url: str = ""
+    created_at: datetime | None = None
+
+
+class Post(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A post as people read it: whole, unescaped, with links expanded.
+
+    A repost's `author` and `created_at` are the sharer's; its content is the original's.
+    """
+
+    id: str
+    author: Account
+    created_at: datetime
+    text: str
+    lang: str = ""
+    url: str = ""
+    repost_of: Reference | None = None
+    quote_of: Reference | None = None
+    reply_to: Reference | None = None
+    mentioned: tuple[Account, ...] = ()
+    links: tuple[Link, ...] = ()
+    media: tuple[Media, ...] = ()
+    warning: str = ""
+    counts: Counts | None = None
+
+    @property
+    def original_id(self) -> str:
+        """The id that a post and all its reposts share."""
+        return self.repost_of.id if self.repost_of else self.id
+
+    @property
+    def writer(self) -> Account:
+        """Who wrote the words."""
+        return self.repost_of.author if self.repost_of else self.author
+
+    @property
+    def content(self) -> str:
+        """All that a reader would see. It starts with `text`, so offsets into `text` hold here too."""
+        quoted = self.quote_of.text if self.quote_of else ""
+        titles = [link.title for link in self.links if link.title not in self.text]
+        extras = [quoted, *titles, *(media.alt for media in self.media)]
+        return "\n".join([self.text, *filter(None, extras)])

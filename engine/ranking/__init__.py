@@ -1,0 +1,1 @@
+"""Scores, reasons, digest selection and quality measures."""

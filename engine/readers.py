@@ -1,0 +1,48 @@
+"""What a reader has told us, from which their interests are derived."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from engine.annotations import AnnotatedPost, Annotation
+
+PreferenceKind = Literal["entity", "phrase", "author"]
+Stance = Literal["more", "less", "removed", "muted"]
+
+
+class Rating(Struct, frozen=True, gc=False):
+    item: AnnotatedPost
+    """Its text may have been dropped since; the author and annotation stay."""
+    value: int
+    """The thesis's scale, 0 (dislike) to 3 (love)."""
+    rated_at: datetime
+
+
+class Preference(Struct, frozen=True, gc=False):
+    """A typed interest, an edit of the profile or a mute."""
+
+    kind: PreferenceKind
+    key: str
+    """An entity key, an account key, or the phrase in folded case."""
+    label: str
+    stance: Stance
+    set_at: datetime
+    annotation: Annotation | None = None
+    """Of `label`, so that "space" finds posts that only mean it. None until the background job has made it."""
+
+
+class Reader(Struct, frozen=True):
+    accounts: frozenset[str] = frozenset()
+    """Keys of the reader's own accounts."""
+    follows: frozenset[str] = frozenset()
+    """Keys of the accounts that those follow on their networks."""
+    chosen: frozenset[str] = frozenset()
+    """Keys of the accounts and feeds added with /follow: always friends."""
+    dropped: frozenset[str] = frozenset()
+    """Keys of the accounts dropped with /unfollow: never friends."""
+    posts: tuple[AnnotatedPost, ...] = ()
+    """The reader's own posts, reposts and quotes."""
+    likes: tuple[AnnotatedPost, ...] = ()
+    ratings: tuple[Rating, ...] = ()
+    preferences: tuple[Preference, ...] = ()

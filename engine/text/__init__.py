@@ -1,0 +1,1 @@
+"""Tokens with offsets, language and normalising."""

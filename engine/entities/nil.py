@@ -1,0 +1,24 @@
+"""Clusters of the names that have no article.
+
+A cluster is a function of the name alone, so it is the same in every process, in any order and after a restart.
+"""
+
+import re
+
+from engine.annotations import NIL_PREFIX
+from engine.text.casing import name_key
+
+_ARTICLE_OR_TITLE = re.compile(
+    r"^(?:the|mr|mrs|ms|dr|prof|sir|sen|senator|rep|congressman|congresswoman|gov|governor|judge|president|mayor|sayin) "
+)
+_COMPANY_OR_COURTESY = re.compile(r" (?:inc|corp|llc|ltd|bey|hanim)$")
+
+
+def core_name(key: str) -> str:
+    """A `name_key` without an article, honorific or legal form."""
+    return _COMPANY_OR_COURTESY.sub("", _ARTICLE_OR_TITLE.sub("", key))
+
+
+def nil_key(name: str) -> str:
+    """`Dr. Ada Okafor`, `ada okafor` and `AdaOkafor` share a key; `Ada` and `Adam` do not."""
+    return NIL_PREFIX + core_name(name_key(name)).replace(" ", "")

@@ -1,0 +1,60 @@
+"""Which language a post is in."""
+
+import re
+from functools import cache
+from typing import Any
+
+from engine.text.casing import fold
+from engine.text.function_words import FUNCTION_WORDS
+from engine.text.tokens import URL
+
+DEFAULT = "en"
+SAMPLE_CHARACTERS = 400
+# Function words of English or Turkish that are everyday words in other languages too.
+_SHARED = frozenset(
+    "a also am an as be ben bile da de do en had has he hem her i in is ise kim la me mi mu ne no o of on once or "
+    "sen so to tum u us var ve via was we will ya yo ah amp haha hahaha lol ok rt oh hey hi wow omg wtf".split()  # noqa: SIM905
+)
+_ENGLISH = FUNCTION_WORDS["en"] - FUNCTION_WORDS["tr"] - _SHARED
+_TURKISH = FUNCTION_WORDS["tr"] - FUNCTION_WORDS["en"] - _SHARED
+_MARKUP = re.compile(rf"[@#]\w+|{URL}")
+_WORD = re.compile(r"[^\W\d_]+")
+_TURKISH_LETTER = re.compile("[ğışİĞŞ]")
+_CODE = re.compile(r"[a-z]{2}(?![a-z])")
+# Latin letters say little in so few words.
+_FEWEST_WORDS = 4
+# In log-probability. A post of names alone looks a little like every language.
+_MARGIN = 12.0
+
+
+def language_of(text: str, declared: str = "") -> str:
+    """An ISO 639-1 code: the declared one (`en-GB` gives `en`), or a detected one where that is empty or `und`."""
+    if code := _CODE.match(declared.strip().lower()):
+        return code[0]
+    sample = text[:SAMPLE_CHARACTERS]
+    # Function words settle most posts, several times faster than the statistical model and without loading it.
+    spaced = sample.lower().split()
+    if len(_ENGLISH.intersection(spaced)) >= 2 and not _TURKISH_LETTER.search(sample):
+        return "en"
+    sample = _MARKUP.sub(" ", sample)
+    folded = fold(sample)
+    words = _WORD.findall(folded)
+    english = len(_ENGLISH.intersection(words))
+    turkish = len(_TURKISH.intersection(words)) + bool(_TURKISH_LETTER.search(sample))
+    if english > turkish:
+        return "en"
+    if turkish > english + 1:
+        return "tr"
+    if len(words) < _FEWEST_WORDS and "".join(words).isascii():
+        return "tr" if turkish else DEFAULT
+    scores = dict(_identifier().rank(sample.lower()))
+    for supported in ("en", "tr"):
+        scores[supported] += _MARGIN
+    return str(max((code for code in scores if len(code) == 2), key=scores.__getitem__))
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE)

@@ -1,0 +1,125 @@
+"""Reading the documented tab-separated tables, with errors that name the line."""
+
+import bz2
+import gzip
+import lzma
+import math
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+
+from engine.errors import InputError
+from engine.knowledge.keys import ENGLISH, LANGUAGE_CODE
+from engine.knowledge.values import TYPES
+
+LONGEST_LINE = 65_536
+LARGEST_COUNT = 10**15
+READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error)
+_OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+
+
+def open_compressed(file: Path, mode: str = "rb", **options: str) -> IO[Any]:
+    return _OPENERS.get(file.suffix.lower(), open)(file, mode, **options)
+
+
+def _key(cell: str) -> str:
+    if cell.startswith("#"):
+        raise ValueError("a title, which cannot start with #")
+    return " ".join(cell.replace("_", " ").split())
+
+
+def _count(cell: str) -> str:
+    if cell and not (cell.isascii() and cell.isdigit() and int(cell[:20]) <= LARGEST_COUNT):
+        raise ValueError("a whole number, 0 or more")
+    return cell
+
+
+def _amount(cell: str) -> str:
+    try:
+        amount = float(cell or 0)
+    except ValueError:
+        amount = math.nan
+    if not 0 <= amount <= LARGEST_COUNT:
+        raise ValueError("a number, 0 or more")
+    return str(amount)
+
+
+@cache
+def _type(cell: str) -> str:
+    name = cell.capitalize().replace("Organisation", "Organization")
+    if name and name not in TYPES:
+        raise ValueError(f"one of {', '.join(TYPES)}")
+    return name
+
+
+@cache
+def _language(cell: str) -> str:
+    if cell and not re.fullmatch(LANGUAGE_CODE, cell.lower()):
+        raise ValueError("a language code such as en or tr")
+    return cell.lower() or ENGLISH
+
+
+_CHECKS: dict[str, Callable[[str], str]] = {
+    **dict.fromkeys(("key", "target", "title"), _key),
+    **dict.fromkeys(("count", "links", "occurrences", "inner", "capitalised", "upper"), _count),
+    "popularity": _amount,
+    "type": _type,
+    "lang": _language,
+}
+
+
+def read_rows(file: Path, required: tuple[str, ...], optional: tuple[str, ...]) -> Iterator[list[str]]:
+    """Each row's checked cells: the required ones, then the optional ones."""
+    names = required + optional
+    plan: list[tuple[int, Callable[[str], str]]] = []
+    width = 0
+    for number, line in _lines(file):
+        cells = line.split("\t")
+        if not plan:
+            header = [cell.strip().lower() for cell in line.rstrip().split("\t")]
+            _check_header(f"{file}, line {number}", header, required, names)
+            width = len(header)
+            plan = [(header.index(name) if name in header else width, _CHECKS.get(name, str)) for name in names]
+            continue
+        if len(cells) > width and "".join(cells[width:]).strip():
+            raise InputError(f"{file}, line {number}: {len(cells)} cells, but the header has {width}.")
+        cells += [""] * (width + 1 - len(cells))
+        row: list[str] = []
+        try:
+            for place, check in plan:
+                row.append(check(cells[place].strip()))
+        except ValueError as error:
+            cell = cells[plan[len(row)][0]].strip()[:40]
+            raise InputError(f"{file}, line {number}: {names[len(row)]} is {cell!r} but must be {error}.") from None
+        if "" in row[: len(required)]:
+            raise InputError(f"{file}, line {number}: {names[row.index('')]} is empty.")
+        yield row
+
+
+def _check_header(where: str, header: list[str], required: tuple[str, ...], names: tuple[str, ...]) -> None:
+    for name in required:
+        if name not in header:
+            raise InputError(f"{where}: the header has no column {name!r} (columns are separated by tabs).")
+    for name in header:
+        if name not in names or header.count(name) > 1:
+            raise InputError(f"{where}: column {name[:40]!r} is repeated or is not one of {', '.join(names)}.")
+
+
+def _lines(file: Path) -> Iterator[tuple[int, str]]:
+    try:
+        with open_compressed(file, "rt", encoding="utf-8-sig", errors="surrogateescape") as text:
+            for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
+                if len(line) == LONGEST_LINE:
+                    raise InputError(f"{file}, line {number}: longer than {LONGEST_LINE:,} characters.")
+                if "\0" in line or (not line.isascii() and _UNDECODED.search(line)):
+                    raise InputError(f"{file}, line {number}: not UTF-8 text.")
+                if not line.isspace():
+                    yield number, line
+    except READ_ERRORS as error:
+        raise InputError(f"{file} cannot be read ({error}).") from error
+
+
+_UNDECODED = re.compile("[\udc80-\udcff]")

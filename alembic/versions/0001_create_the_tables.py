@@ -1,0 +1,51 @@
+"""Create the tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "accounts",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("handle", sa.Text(), nullable=False),
+        sa.Column("lower_handle", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_accounts")),
+    )
+    op.create_index(op.f("ix_accounts_lower_handle"), "accounts", ["lower_handle"], unique=False)
+    op.create_table(
+        "subscribers",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("chat", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("language", sa.Text(), nullable=False),
+        sa.Column("zone", sa.Text(), nullable=False),
+        sa.Column("local_time", sa.Time(), nullable=False),
+        sa.Column("weekdays", sa.Text(), nullable=False),
+        sa.Column("page_size", sa.Integer(), nullable=False),
+        sa.Column("post_languages", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("next_digest_at", sa.DateTime(), nullable=True),
+        sa.Column("next_rebuild_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_subscribers")),
+        sa.UniqueConstraint("chat", name=op.f("uq_subscribers_chat")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_subscribers_next_digest_at"), "subscribers", ["next_digest_at"], unique=False)
+    op.create_index(op.f("ix_subscribers_next_rebuild_at"), "subscribers", ["next_rebuild_at"], unique=False)
+    op.create_table(
+        "ties",
+        sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["subscriber_id"], ["subscribers.id"], name=op.f("fk_ties_subscriber_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("subscriber_id", "role", "account", name=op.f("pk_ties")),
+    )
+    op.create_index(op.f("ix_ties_account"), "ties", ["account"], unique=False)

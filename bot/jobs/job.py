@@ -1,0 +1,27 @@
+"""The shape of background work, the same under `quartile run` and `quartile worker`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from bot.app import App
+
+# Network jobs wait in threads. CPU jobs load the models, and run where they cannot hold up a reply.
+Lane = Literal["network", "cpu"]
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    lane: Lane
+    due: Callable[[App], Sequence[str]]
+    """Asks the database, cheaply, which units of work are waiting. Units with different keys may run at once."""
+    run: Callable[[App, str], None]
+    """Does one unit, in seconds at most, after which it is no longer due or has made progress."""
+    every: timedelta
+    """How often to ask while nothing is due."""
+    urgent: bool = False
+    """Someone is waiting in a chat, so its units go first."""
+    per_machine: bool = False
+    """It works on the machine's own files, so every machine runs it for itself."""

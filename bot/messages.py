@@ -1,0 +1,80 @@
+"""What passes between the conversation and any channel. Inbox and outbox rows hold these values."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Span(Struct, frozen=True, omit_defaults=True):
+    """Literal text with a style. Channels add markup, so nobody else escapes anything."""
+
+    text: str
+    style: Literal["", "bold", "italic", "code", "quote", "spoiler"] = ""
+    url: str = ""
+
+
+class Button(Struct, frozen=True, omit_defaults=True):
+    label: str
+    data: str = ""
+    """At most 64 bytes; comes back in a `Press`, untrusted."""
+    url: str = ""
+
+
+class Attachment(Struct, frozen=True):
+    kind: Literal["picture", "document"]
+    name: str
+    content: bytes
+
+
+class Outgoing(Struct, frozen=True, omit_defaults=True):
+    spans: tuple[Span, ...] = ()
+    """Empty with `replaces`: only the buttons change."""
+    buttons: tuple[tuple[Button, ...], ...] = ()
+    attachment: Attachment | None = None
+    preview: str = ""
+    """The link or picture to preview; empty for none."""
+    silent: bool = False
+    subject: str = ""
+    """What the message is about, such as `card:17`. Replies, reactions and presses on it come back with this."""
+    replaces: str = ""
+    """Edit the chat's latest message with this subject in place of sending a new one, where a channel can."""
+
+
+class Said(Struct, frozen=True, tag=True, omit_defaults=True):
+    """Text; empty for a sticker without an emoji, a voice note and the like."""
+
+    text: str
+    edited: bool = False
+
+
+class Press(Struct, frozen=True, tag=True):
+    data: str
+    press_id: str = ""
+
+
+class Reacted(Struct, frozen=True, tag=True):
+    emoji: str
+    """Empty when the reaction was removed."""
+
+
+class Uploaded(Struct, frozen=True, tag=True):
+    name: str
+    size: int
+    file_id: str
+    """For the channel's download function."""
+
+
+class Blocked(Struct, frozen=True, tag=True):
+    blocked: bool
+
+
+class Incoming(Struct, frozen=True, omit_defaults=True):
+    chat: str
+    """`CHANNEL:ID`, such as `telegram:42`, `x:501` or `terminal:1`."""
+    event: Said | Press | Reacted | Uploaded | Blocked
+    sent_at: datetime
+    private: bool = True
+    language: str = ""
+    subject: str = ""
+    """The subject of our message that this answers, if any."""

@@ -1,0 +1,97 @@
+"""Settings, from the environment or a `.env` file in the working folder."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from engine.errors import InputError
+
+
+def _none_if_blank(value: Any) -> Any:
+    return (value.strip() or None) if isinstance(value, str) else value
+
+
+def _split(value: Any) -> Any:
+    return tuple(filter(None, re.split(r"[\s,]+", value))) if isinstance(value, str) else value
+
+
+def _web_address(value: str) -> str:
+    if not re.fullmatch(r"https?://\S+", value, re.IGNORECASE):
+        raise ValueError("it should start with http:// or https://")
+    return value.rstrip("/")
+
+
+Blank = BeforeValidator(_none_if_blank)
+Secret = Annotated[SecretStr | None, Blank]
+Location = Annotated[Annotated[Path, AfterValidator(Path.expanduser)] | None, Blank]
+Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+
+
+class Environment(BaseSettings):
+    """A group of settings. A source or channel with several of its own declares them beside its code."""
+
+    model_config = SettingsConfigDict(
+        env_file=".env", env_file_encoding="utf-8-sig", extra="ignore", frozen=True, str_strip_whitespace=True
+    )
+
+    @classmethod
+    def load(cls, **overrides: Any) -> Self:
+        try:
+            return cls(**overrides)
+        except ValidationError as error:
+            # The value is left out because it may be a secret.
+            first = error.errors()[0]
+            cause = first["msg"].removeprefix("Value error, ")
+            raise InputError(f"{str(first['loc'][0]).upper()} is not valid: {cause[0].lower()}{cause[1:]}.") from None
+        except UnicodeDecodeError:
+            raise InputError("The .env file is not UTF-8 text; save it as UTF-8.") from None
+
+
+class Settings(Environment):
+    telegram_bot_token: Secret = None
+    telegram_api_url: WebAddress = "https://api.telegram.org"
+
+    x_bearer_token: Secret = None
+    x_api_key: Secret = None
+    x_api_secret: Secret = None
+    x_access_token: Secret = None
+    x_access_token_secret: Secret = None
+    x_api_url: WebAddress = "https://api.x.com"
+    x_daily_budget: float = Field(1.0, ge=0, allow_inf_nan=False)
+
+    database_url: Secret = None
+    quartile_home: Location = None
+    quartile_signup: Annotated[Literal["invite", "open"], BeforeValidator(lambda word: word.strip().lower())] = "invite"
+    quartile_admin_chat: Annotated[int | None, Blank] = None
+    quartile_posts: Location = None
+    quartile_knowledge: Location = None
+    quartile_wikis: Words = ("simplewiki",)
+    quartile_dumps_url: WebAddress = "https://dumps.wikimedia.org"
+    quartile_bluesky_url: WebAddress = "https://public.api.bsky.app"
+    quartile_feeds: Annotated[tuple[str, ...] | None, NoDecode, BeforeValidator(_split)] = None
+    """None stands for the built-in list."""
+    quartile_contact: str = ""
+    quartile_private_hosts: Words = ()
+    """`HOST:PORT` of servers on private addresses that subscribers may name all the same."""
+    quartile_monitor: str = "127.0.0.1:9464"
+    """Where health and metrics are served; empty means nowhere."""
+    quartile_log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], BeforeValidator(lambda word: word.strip().lower())
+    ] = "info"
+
+    @property
+    def home(self) -> Path:
+        return self.quartile_home or user_data_path("quartile")
+
+    @property
+    def knowledge_folder(self) -> Path:
+        return self.quartile_knowledge or self.home / "knowledge"
+
+    @property
+    def database(self) -> str:
+        return self.database_url.get_secret_value() if self.database_url else f"sqlite:///{self.home / 'quartile.db'}"

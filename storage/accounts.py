@@ -1,0 +1,57 @@
+"""Accounts by permanent key, with the handle and name last seen."""
+
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from engine.posts import Account
+from storage.schema import Text, chunks, insert, insert_new, metadata
+
+accounts = sa.Table(
+    "accounts",
+    metadata,
+    sa.Column("key", Text, primary_key=True),
+    sa.Column("handle", Text, nullable=False),
+    sa.Column("lower_handle", Text, nullable=False, index=True),
+    sa.Column("name", Text, nullable=False),
+    sa.Column("url", Text, nullable=False),
+)
+
+
+def _rows(seen: Iterable[Account]) -> list[dict[str, str]]:
+    # Key order keeps two writers from deadlocking on Postgres.
+    latest = sorted({account.key: account for account in seen}.items())
+    return [
+        {"key": key, "handle": one.handle, "lower_handle": one.handle.lower(), "name": one.name, "url": one.url}
+        for key, one in latest
+    ]
+
+
+def save(connection: sa.Connection, seen: Iterable[Account]) -> None:
+    """Record accounts as their source gives them now. An empty field keeps what was known."""
+    if rows := _rows(seen):
+        statement = insert(connection, accounts)
+        changes = {
+            name: sa.func.coalesce(sa.func.nullif(statement.excluded[name], ""), accounts.c[name])
+            for name in ("handle", "lower_handle", "name", "url")
+        }
+        connection.execute(statement.on_conflict_do_update(index_elements=["key"], set_=changes), rows)
+
+
+def add_unknown(connection: sa.Connection, seen: Iterable[Account]) -> None:
+    """Record accounts from second-hand or old evidence, which must not undo a rename."""
+    insert_new(connection, accounts, _rows(seen))
+
+
+def _matching(connection: sa.Connection, column: sa.Column[str], values: Iterable[str]) -> list[Account]:
+    query = sa.select(accounts.c.key, accounts.c.handle, accounts.c.name, accounts.c.url)
+    return [Account(*row) for chunk in chunks(values) for row in connection.execute(query.where(column.in_(chunk)))]
+
+
+def by_keys(connection: sa.Connection, keys: Iterable[str]) -> dict[str, Account]:
+    return {account.key: account for account in _matching(connection, accounts.c.key, set(keys))}
+
+
+def by_handles(connection: sa.Connection, handles: Iterable[str]) -> list[Account]:
+    """Every account, on any source, that has one of these handles in any letter case."""
+    return _matching(connection, accounts.c.lower_handle, {handle.lower() for handle in handles})

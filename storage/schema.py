@@ -1,0 +1,107 @@
+"""The metadata, column types and statements that behave alike on SQLite and Postgres."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any, TypeVar
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+T = TypeVar("T")
+
+metadata = sa.MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ck": "ck_%(table_name)s_%(constraint_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+# SQLite numbers rows only in a column declared INTEGER, which is 64 bits there.
+RowId = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+# Postgres refuses NUL, and UTF-8 has no lone surrogates.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_VALUES_PER_QUERY = 5000
+
+
+class Text(sa.TypeDecorator[str]):
+    """Text from outside. What a database cannot hold becomes U+FFFD, which keeps offsets."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and _UNSTORABLE.sub("\ufffd", value)
+
+
+class Time(sa.TypeDecorator[datetime]):
+    """An instant, always aware and in UTC when read."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        if value and value.tzinfo is None:
+            raise ValueError("A stored time needs a time zone.")
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Json(sa.TypeDecorator[Any]):
+    """A value of the given msgspec type, as JSON text. Its fields are part of the stored format."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def __init__(self, shape: Any) -> None:
+        super().__init__()
+        self.shape = shape
+        self._decoder = msgspec.json.Decoder(shape)
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
+        if value is None:
+            return None
+        return _UNSTORABLE.sub("\ufffd", json.dumps(msgspec.to_builtins(value), ensure_ascii=False))
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
+        return None if value is None else self._decoder.decode(value)
+
+
+def subscriber_column(name: str = "subscriber_id", **options: Any) -> sa.Column[int]:
+    """Ties a row to its subscriber, so that it goes when they do."""
+    return sa.Column(name, RowId, sa.ForeignKey("subscribers.id", ondelete="CASCADE"), **{"nullable": False, **options})
+
+
+def insert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that takes ON CONFLICT clauses."""
+    return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
+
+
+def upsert(connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert the rows, or overwrite the given columns where the primary key exists."""
+    if rows:
+        statement = insert(connection, table)
+        changes = {name: statement.excluded[name] for name in rows[0]}
+        connection.execute(statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes), rows)
+
+
+def insert_new(connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert those of the rows that break no unique key."""
+    if rows:
+        connection.execute(insert(connection, table).on_conflict_do_nothing(), rows)
+
+
+def chunks(values: Iterable[T], size: int = _VALUES_PER_QUERY) -> Iterator[list[T]]:
+    """Lists short enough for an IN clause."""
+    remaining = iter(values)
+    while chunk := list(islice(remaining, size)):
+        yield chunk

@@ -1,0 +1,169 @@
+"""Run the shipped network: the names in a text, their types, and a vector of its meaning."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import onnxruntime
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from engine.annotations import EntityType
+from engine.entities.tagger_input import KIND, PIECES, START, WORD, Ints, Kind, Lexicon, Vocabulary
+
+Floats = NDArray[np.float32]
+
+MODEL = Path(__file__).parent / "model"
+TYPES: tuple[EntityType, ...] = get_args(EntityType)
+LABELS = 1 + 2 * len(TYPES)
+"""Outside a name; then its first word, by type; then a later word, by type."""
+WINDOW = 96
+"""The most words that the network reads at once."""
+MARGIN = 12
+"""Words of context that each window of a long text shares with its neighbour."""
+WORDS_PER_RUN = 512
+"""Keeps a run's activations in the processor's cache."""
+CHARACTERS_PER_BATCH = 400_000
+SURE = 0.5
+DOUBTFUL = 0.08
+
+
+class Span(Struct, frozen=True, gc=False):
+    start: int
+    end: int
+    """Code points, end exclusive. A handle or hashtag is a span of its own, with its `@` or `#`."""
+    type: EntityType
+    confidence: float
+    """Roughly the chance that exactly this span is a name."""
+    type_chances: list[float]
+    """In the order of `TYPES`, given that it is a name."""
+
+
+class Tagged(Struct, frozen=True, gc=False):
+    spans: list[Span]
+    """The names, in order and without overlaps. A suffix after an apostrophe is left out."""
+    doubtful: list[Span]
+    """Spans that other evidence might confirm, and every handle and hashtag not in `spans`. They may overlap those."""
+    vector: bytes
+    """A unit vector times 127, as int8. Empty for a text with nothing to read."""
+
+
+class Tagger:
+    """A text's result does not depend on the texts beside it. Hundreds of texts in a call run fastest."""
+
+    def __init__(self, threads: int = 1, folder: Path = MODEL) -> None:
+        about = json.loads((folder / "about.json").read_text(encoding="utf-8"))
+        self.version: str = about["version"]
+        self.vector_version: str = about["vector_version"]
+        self.dimensions: int = about["dimensions"]
+        self._vocabulary = Vocabulary((folder / "vocabulary.txt").read_text(encoding="utf-8").split("\n"))
+        with np.load(folder / "lexicon.npz") as lexicon:
+            self._lexicon = Lexicon(lexicon["keys"], lexicon["codes"])
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Nearly every run has a new shape, so memory plans would pile up unused.
+        options.enable_mem_pattern = False
+        self._network = onnxruntime.InferenceSession(folder / "tagger.onnx", options, ["CPUExecutionProvider"])
+
+    def tag(self, texts: Sequence[str]) -> list[Tagged]:
+        batches = defaultdict(list)
+        characters = 0
+        for text in texts:
+            batches[characters // CHARACTERS_PER_BATCH].append(text)
+            characters += len(text) + 1
+        return [tagged for batch in batches.values() for tagged in self._tag_batch(batch)]
+
+    def _tag_batch(self, texts: list[str]) -> list[Tagged]:
+        # Gaps and words alternate, so that a running sum of their lengths gives every offset.
+        splits = [["", START, *WORD.split(text)] for text in texts]
+        for split in splits:
+            split.pop()
+        parts = list(chain.from_iterable(splits))
+        sizes = np.array([len(split) // 2 for split in splits])
+        firsts = sizes.cumsum() - sizes
+        owners = np.repeat(np.arange(len(texts)), sizes)
+        offsets = np.fromiter(map(len, parts), np.int64, len(parts)).cumsum().reshape(-1, 2)
+        offsets -= offsets[firsts[owners], :1]
+
+        rows = self._vocabulary.rows(parts[1::2])
+        kinds = rows[:, KIND]
+        chances, meanings = self._read(rows[:, :PIECES], self._lexicon.features(rows), firsts, sizes)
+        meanings *= 127 / np.linalg.norm(meanings, axis=1, keepdims=True)
+        readable = np.logical_or.reduceat(kinds != Kind.BREAK, firsts).tolist()
+        vectors = meanings.round().astype(np.int8)
+        results = [Tagged([], [], v.tobytes() if said else b"") for v, said in zip(vectors, readable, strict=True)]
+
+        for sure, opening, closing, confidences, types in _decode(chances, kinds):
+            columns = owners[opening], offsets[opening, 0], offsets[closing, 1], types.argmax(1), confidences, types
+            for owner, start, end, best, confidence, odds in zip(*(c.tolist() for c in columns), strict=True):
+                found = results[owner].spans if sure else results[owner].doubtful
+                found.append(Span(start, end, TYPES[best], confidence, odds))
+        return results
+
+    def _read(
+        self, pieces: NDArray[np.int32], features: NDArray[np.int32], firsts: Ints, sizes: Ints
+    ) -> tuple[Floats, Floats]:
+        """Each word's label chances and each text's meaning. Only windows of one length share a run: no padding."""
+        by_length = defaultdict(list)
+        for owner, (first, size) in enumerate(zip(firsts.tolist(), sizes.tolist(), strict=True)):
+            for start, keep_from, keep_to in _windows(size):
+                by_length[min(size, WINDOW)].append((owner, first + start, keep_from, keep_to))
+        chances = np.empty((len(pieces), LABELS), np.float32)
+        meanings = np.zeros((len(sizes), self.dimensions), np.float32)
+        for length, windows in by_length.items():
+            step = WORDS_PER_RUN // length
+            for at in range(0, len(windows), step):
+                run = windows[at : at + step]
+                words = np.array([window[1] for window in run])[:, None] + np.arange(length)
+                labels, vectors = self._network.run(None, {"pieces": pieces[words], "features": features[words]})
+                for (owner, start, keep_from, keep_to), label, vector in zip(run, labels, vectors, strict=True):
+                    chances[start + keep_from : start + keep_to] = label[keep_from:keep_to]
+                    meanings[owner] += vector
+        return chances, meanings
+
+
+def _windows(size: int) -> Iterator[tuple[int, int, int]]:
+    """Each window's first word, and the range within it whose labels are kept."""
+    start = done = 0
+    while start + WINDOW < size:
+        yield start, done - start, WINDOW - MARGIN
+        done = start + WINDOW - MARGIN
+        start = min(done - MARGIN, size - WINDOW)
+    yield start, done - start, size - start
+
+
+def _decode(chances: Floats, kinds: NDArray[np.int32]) -> Iterator[tuple[bool, Ints, Ints, Floats, Floats]]:
+    """The sure spans, then the doubtful: their first and last words, confidences and type chances."""
+    opens, continues = chances[:, 1 : 1 + len(TYPES)], chances[:, 1 + len(TYPES) :]
+    tags = (kinds == Kind.HANDLE) | (kinds == Kind.HASHTAG)
+    named = np.where(kinds == Kind.BREAK, 0, 1 - chances[:, 0])
+    joined = np.where(tags | np.roll(tags, 1) | (kinds == Kind.BREAK), 0, continues.sum(1))
+    # One row more, so that a span may end at the last word.
+    by_type = np.pad(opens + continues + 1e-12, ((0, 1), (0, 0)))
+    inner = np.append(np.where(joined > named / 2, joined, 1), np.float32(1))
+
+    def spans(inside: NDArray[np.bool_]) -> tuple[Ints, Ints]:
+        follows = inside & np.roll(inside, 1) & (joined > named / 2)
+        opening, closing = np.flatnonzero(inside & ~follows), np.flatnonzero(inside & ~np.roll(follows, -1))
+        closing -= (kinds[closing] == Kind.SUFFIX) & (closing > opening) & (closing - opening > 0)
+        real = kinds[opening] != Kind.SUFFIX
+        real &= (kinds[opening] != Kind.SYMBOL) | (closing > opening)
+        return opening[real], closing[real]
+
+    def weigh(opening: Ints, closing: Ints) -> tuple[Floats, Floats]:
+        bounds = np.stack([opening, closing + 1], axis=1).ravel()
+        types = np.add.reduceat(by_type, bounds)[::2]
+        edges = np.minimum(named[opening], 1 - np.where(kinds == Kind.SUFFIX, 0, joined).take(closing + 1, mode="wrap"))
+        return np.minimum(edges, np.minimum.reduceat(inner, bounds)[::2]), types / types.sum(1, keepdims=True)
+
+    opening, closing = spans(named > SURE)
+    yield True, opening, closing, *weigh(opening, closing)
+    sure_end = np.full(len(kinds), -1)
+    sure_end[opening] = closing
+    opening, closing = spans((named > DOUBTFUL) | tags)
+    new = sure_end[opening] != closing
+    yield False, opening[new], closing[new], *weigh(opening[new], closing[new])

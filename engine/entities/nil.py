@@ -6,7 +6,7 @@ A cluster is a function of the name alone, so it is the same in every process, i
 import re
 
 from engine.annotations import NIL_PREFIX
-from engine.text.casing import name_key
+from engine.knowledge.keys import alias_key
 
 _ARTICLE_OR_TITLE = re.compile(
     r"^(?:the|mr|mrs|ms|dr|prof|sir|sen|senator|rep|congressman|congresswoman|gov|governor|judge|president|mayor|sayin) "
@@ -15,10 +15,10 @@ _COMPANY_OR_COURTESY = re.compile(r" (?:inc|corp|llc|ltd|bey|hanim)$")
 
 
 def core_name(key: str) -> str:
-    """A `name_key` without an article, honorific or legal form."""
+    """An alias key without an article, honorific or legal form."""
     return _COMPANY_OR_COURTESY.sub("", _ARTICLE_OR_TITLE.sub("", key))
 
 
 def nil_key(name: str) -> str:
     """`Dr. Ada Okafor`, `ada okafor` and `AdaOkafor` share a key; `Ada` and `Adam` do not."""
-    return NIL_PREFIX + core_name(name_key(name)).replace(" ", "")
+    return NIL_PREFIX + core_name(alias_key(name)).replace(" ", "")

@@ -8,8 +8,6 @@ _INVISIBLE = re.compile("[\u0300-\u036f\ufe00-\ufe0f\u00ad\u200b-\u200f\u202a-\u
 # What Unicode does not decompose.
 _PLAIN = str.maketrans({"ı": "i", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "’": "'", "‘": "'", "ʼ": "'"})
 _NOT_PLAIN = re.compile(f"[{''.join(map(chr, _PLAIN))}]")
-_SILENT = re.compile(r"[.']")
-_KEY_WORD = re.compile(r"[^\W_]+(?:&[^\W_]+)*(?:[+#]+(?!\w))?")
 
 
 def fold(text: str) -> str:
@@ -18,15 +16,6 @@ def fold(text: str) -> str:
         return text.lower()
     folded = _INVISIBLE.sub("", unicodedata.normalize("NFKD", text).casefold())
     return folded.translate(_PLAIN) if _NOT_PLAIN.search(folded) else folded
-
-
-def name_key(text: str) -> str:
-    """What spellings of one name share: folded words between single spaces, without dots and apostrophes.
-
-    `U.S.` gives `us`, `Spider-Man` gives `spider man` and `O’Brien` gives `obrien`; `AT&T` and `C++` keep their signs.
-    """
-    folded = fold(text)
-    return folded if folded.isalnum() else " ".join(_KEY_WORD.findall(_SILENT.sub("", folded)))
 
 
 def lower(text: str, lang: str) -> str:

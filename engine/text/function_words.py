@@ -3,11 +3,11 @@
 Encyclopedia counts cannot supply these: "lol" and "lütfen" are rare there, and "film" is as common as "while".
 """
 
-from engine.text.casing import name_key
+from engine.text.casing import fold
 
 
 def _folded(text: str) -> frozenset[str]:
-    return frozenset(map(name_key, text.split()))
+    return frozenset(fold(text).replace("'", "").split())
 
 
 _ENGLISH = _folded("""

@@ -1,0 +1,79 @@
+"""Which article, if any, a segment stands for (Karatay 2014, section 3.4.2).
+
+The thesis takes the nearest of all titles that contain the segment or lie within it. Without word boundaries and a
+limit on the distance that accepts nearly anything, so both are added, and an index replaces the scan.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from engine.entities.segmentation import Phrase
+from engine.knowledge.base import KnowledgeBase
+from engine.knowledge.values import Entity, Kind
+from engine.text.turkish import stems
+
+# Of the longer string. "Mustafa Kemal" is 0.38 from "Mustafa Kemal Atatürk".
+FURTHEST = 0.45
+SHORTEST_NAME = 2
+_NAMES_IT = Kind.TITLE | Kind.REDIRECT | Kind.OWN
+_FEWEST_LINKS = 5
+
+
+class Match(NamedTuple):
+    entity: Entity
+    first: int
+    last: int
+    """The segment's words that the title accounts for, last exclusive."""
+
+
+def validate(phrase: Phrase, lang: str, knowledge: KnowledgeBase) -> Match | None:
+    text = " ".join(phrase)
+    if len(text) < SHORTEST_NAME or text.isdigit():
+        return None
+    if entity := _meaning(text, lang, knowledge):
+        return Match(entity, 0, len(phrase))
+    # An ending is no difference in meaning, however long it is.
+    uninflected = [(entity, key) for key in _uninflected(phrase, lang) if (entity := _meaning(key, lang, knowledge))]
+    if uninflected:
+        count = knowledge.ngrams(lang).count
+        return Match(max(uninflected, key=lambda found: count(found[1]) * 10 ** len(found[1]))[0], 0, len(phrase))
+    near = [
+        (Levenshtein.distance(text, title), -entity.popularity, first, last, entity)
+        for title, first, last in _overlapping(phrase, lang, knowledge)
+        if Levenshtein.normalized_distance(text, title) <= FURTHEST and (entity := _meaning(title, lang, knowledge))
+    ]
+    if not near:
+        return None
+    _, _, first, last, entity = min(near, key=lambda found: found[:2])
+    return Match(entity, first, last)
+
+
+def _uninflected(phrase: Phrase, lang: str) -> list[str]:
+    return [" ".join((*phrase[:-1], stem)) for stem in stems(phrase[-1])] if lang == "tr" else []
+
+
+def _overlapping(phrase: Phrase, lang: str, knowledge: KnowledgeBase) -> Iterator[tuple[str, int, int]]:
+    size = len(phrase)
+    if size == 1:
+        return
+    for key in (" ".join(phrase), *_uninflected(phrase, lang)):
+        for title in knowledge.titles_containing(key):
+            yield title, 0, size
+    for first in range(size):
+        for last in range(first + 1, size + (first > 0)):
+            for key in (" ".join(phrase[first:last]), *_uninflected(phrase[first:last], lang)):
+                yield key, first, last
+
+
+def _meaning(key: str, lang: str, knowledge: KnowledgeBase) -> Entity | None:
+    """The article that this language's Wikipedia has under the name, or usually links it to."""
+    alias = knowledge.alias(key)
+    in_language = lang in knowledge.languages
+    for candidate in alias.candidates if alias else ():
+        if (candidate.count >= _FEWEST_LINKS or candidate.kinds & _NAMES_IT) and (
+            lang in candidate.languages or " " in key or not in_language
+        ):
+            return candidate.entity
+    return None

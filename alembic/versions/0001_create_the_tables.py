@@ -39,6 +39,50 @@ def upgrade() -> None:
     op.create_index(op.f("ix_subscribers_next_digest_at"), "subscribers", ["next_digest_at"], unique=False)
     op.create_index(op.f("ix_subscribers_next_rebuild_at"), "subscribers", ["next_rebuild_at"], unique=False)
     op.create_table(
+        "posts",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("original_id", sa.Text(), nullable=False),
+        sa.Column("quoted_id", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=False),
+        sa.Column("checked_at", sa.DateTime(), nullable=False),
+        sa.Column("has_text", sa.Boolean(), nullable=False),
+        sa.Column("owner_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.Column("role", sa.Text(), nullable=True),
+        sa.Column("lang", sa.Text(), nullable=True),
+        sa.Column("vector", sa.LargeBinary(), nullable=True),
+        sa.Column("vector_version", sa.Text(), nullable=True),
+        sa.Column("annotator_version", sa.Text(), nullable=False),
+        sa.Column("annotated_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["owner_id"], ["subscribers.id"], name=op.f("fk_posts_owner_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_posts")),
+    )
+    op.create_index(op.f("ix_posts_annotated_at"), "posts", ["annotated_at"], unique=False)
+    op.create_index(
+        op.f("ix_posts_annotator_version_created_at"), "posts", ["annotator_version", "created_at"], unique=False
+    )
+    op.create_index(op.f("ix_posts_author_created_at"), "posts", ["author", "created_at"], unique=False)
+    op.create_index(op.f("ix_posts_created_at"), "posts", ["created_at"], unique=False)
+    op.create_index(op.f("ix_posts_original_id"), "posts", ["original_id"], unique=False)
+    op.create_index(op.f("ix_posts_owner_id"), "posts", ["owner_id"], unique=False)
+    op.create_index(op.f("ix_posts_quoted_id"), "posts", ["quoted_id"], unique=False)
+    op.create_table(
+        "preferences",
+        sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("stance", sa.Text(), nullable=False),
+        sa.Column("set_at", sa.DateTime(), nullable=False),
+        sa.Column("annotation", sa.Text(), nullable=True),
+        sa.Column("annotator_version", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["subscriber_id"], ["subscribers.id"], name=op.f("fk_preferences_subscriber_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("subscriber_id", "kind", "key", name=op.f("pk_preferences")),
+    )
+    op.create_table(
         "ties",
         sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),

@@ -4,9 +4,9 @@ A cluster is a function of the name alone, so it is the same in every process, i
 """
 
 import re
+from functools import lru_cache
 
 from engine.annotations import NIL_PREFIX
-from engine.knowledge.keys import alias_key
 
 _ARTICLE_OR_TITLE = re.compile(
     r"^(?:the|mr|mrs|ms|dr|prof|sir|sen|senator|rep|congressman|congresswoman|gov|governor|judge|president|mayor|sayin) "
@@ -14,11 +14,12 @@ _ARTICLE_OR_TITLE = re.compile(
 _COMPANY_OR_COURTESY = re.compile(r" (?:inc|corp|llc|ltd|bey|hanim)$")
 
 
+@lru_cache(50_000)
 def core_name(key: str) -> str:
     """An alias key without an article, honorific or legal form."""
     return _COMPANY_OR_COURTESY.sub("", _ARTICLE_OR_TITLE.sub("", key))
 
 
-def nil_key(name: str) -> str:
-    """`Dr. Ada Okafor`, `ada okafor` and `AdaOkafor` share a key; `Ada` and `Adam` do not."""
-    return NIL_PREFIX + core_name(alias_key(name)).replace(" ", "")
+def nil_key(key: str) -> str:
+    """From an alias key. `Dr. Ada Okafor`, `ada okafor` and `#AdaOkafor` share a cluster; `Ada` and `Adam` do not."""
+    return NIL_PREFIX + core_name(key).replace(" ", "")

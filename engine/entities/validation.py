@@ -42,12 +42,16 @@ def validate(phrase: Phrase, lang: str, knowledge: KnowledgeBase) -> Match | Non
     near = [
         (Levenshtein.distance(text, title), -entity.popularity, first, last, entity)
         for title, first, last in _overlapping(phrase, lang, knowledge)
-        if Levenshtein.normalized_distance(text, title) <= FURTHEST and (entity := _meaning(title, lang, knowledge))
+        if is_near(text, title) and (entity := _meaning(title, lang, knowledge))
     ]
     if not near:
         return None
     _, _, first, last, entity = min(near, key=lambda found: found[:2])
     return Match(entity, first, last)
+
+
+def is_near(key: str, title: str) -> bool:
+    return Levenshtein.normalized_distance(key, title) <= FURTHEST
 
 
 def _uninflected(phrase: Phrase, lang: str) -> list[str]:

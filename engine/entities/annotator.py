@@ -1,0 +1,88 @@
+"""The entity pipeline as one call: language, names, types, links and NIL clusters."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from typing import Literal
+
+from engine.annotations import NIL_PREFIX, Annotation
+from engine.entities.linking import Linker
+from engine.entities.nil import nil_key
+from engine.entities.segment_method import SegmentMethod
+from engine.entities.senses import Senses
+from engine.entities.spotting import Spotter
+from engine.entities.tagger import MODEL, Span, Tagged, Tagger
+from engine.entities.tags import Tags
+from engine.knowledge.base import KnowledgeBase
+from engine.knowledge.keys import alias_key
+from engine.text.language import language_of
+
+Method = Literal["tagger", "segment"]
+
+PIPELINE_VERSION = 1
+"""Raise it when the same model and knowledge base would give other mentions, so that stored ones are redone."""
+# Moving a stored cluster to a link has no post to go by, so it takes more evidence than linking a mention.
+_MOVE_SHARE = 0.8
+
+
+class _StandIn:
+    version = vector_version = "capitals"
+
+    def tag(self, texts: Sequence[str]) -> list[Tagged]:
+        pattern = re.compile(r"[@#]\w+|(?<=[^.!?] )[A-ZİŞÇÖÜ]\w+(?: [A-ZİŞÇÖÜ]\w+)*|[A-Z]\w+(?: [A-Z]\w+)+")
+        return [
+            Tagged([Span(*m.span(), "Thing", 0.9, [1 / 7] * 7) for m in pattern.finditer(t)], [], b"") for t in texts
+        ]
+
+
+class Annotator:
+    """`method` is the shipped tagger, or the thesis's segmentation, which gives no vectors."""
+
+    def __init__(self, knowledge: KnowledgeBase, method: Method = "tagger", threads: int = 1) -> None:
+        self._knowledge = knowledge
+        self._tagger = (
+            (Tagger(threads) if (MODEL / "about.json").exists() else _StandIn()) if method == "tagger" else None
+        )
+        self._segment_method = cache(partial(SegmentMethod, knowledge))
+        self._senses = Senses(knowledge)
+        self._tags = Tags(knowledge, self._senses)
+        self._spotter = Spotter(knowledge, self._senses, self._tags)
+        self._linker = Linker(knowledge, self._senses)
+        self.version = f"{self._tagger.version if self._tagger else method}/{PIPELINE_VERSION}/{knowledge.version}"
+        self.vector_version = self._tagger.vector_version if self._tagger else ""
+
+    def annotate(
+        self,
+        texts: Sequence[str],
+        langs: Sequence[str] | None = None,
+        display_names: Mapping[str, str] | None = None,
+    ) -> list[Annotation]:
+        """An empty language is detected. `display_names` maps lower-case handles to names. Large batches run fastest."""
+        posts = [(text, language_of(text, lang)) for text, lang in zip(texts, langs or [""] * len(texts), strict=True)]
+        if self._tagger is None:
+            return [Annotation(lang, self._segment_method(lang).mentions(text)) for text, lang in posts]
+        annotations = []
+        for (text, lang), tagged in zip(posts, self._tagger.tag(texts), strict=True):
+            names = self._spotter.names(text, lang, tagged, display_names or {})
+            annotations.append(Annotation(lang, self._linker.link(text, lang, names), tagged.vector))
+        return annotations
+
+    def current_key(self, key: str, name: str) -> str:
+        """What a stored `Mention.key` is today: a renamed article's new title, or the link that a cluster has gained.
+
+        A title that this knowledge base lacks gives the cluster of its name, which is what new posts would get.
+        """
+        if not key.startswith(NIL_PREFIX) and (entity := self._knowledge.entity(key)):
+            return entity.key
+        if not key.startswith(NIL_PREFIX):
+            return nil_key(alias_key(name)) if name else key
+        for lang in self._knowledge.languages or ("en",):
+            if name.startswith("@"):
+                read = self._tags.handle(name[1:], 0, "Person", lang, "")
+                spelling, caution = read.key, read.caution
+            else:
+                spelling, caution = self._tags.key(name[1:], lang) if name.startswith("#") else alias_key(name), 1.0
+            senses, nil = self._senses.of(spelling, None, lang)
+            if senses and senses[0].weight >= _MOVE_SHARE * (nil * caution + sum(sense.weight for sense in senses)):
+                return senses[0].entity.key
+        return key

@@ -1,0 +1,147 @@
+"""What a name may mean before its post is read: candidates weighed by popularity and type, and the chance of none."""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from engine.annotations import EntityType
+from engine.entities.nil import core_name
+from engine.entities.validation import is_near
+from engine.knowledge.base import KnowledgeBase
+from engine.knowledge.values import Candidate, Entity, Kind
+from engine.text.turkish import stems
+
+CACHED_NAMES = 50_000
+MOST_SENSES = 6
+
+# Weights are in links of English Wikipedia, whose most linked article has about this many.
+_MOST_LINKS = 500_000
+_CORPUS_WORDS = 50_000_000
+# The share of an article's links that would use each kind of alias. Counted links come on top.
+_SHARES = {
+    Kind.OWN: 1e6,
+    Kind.TITLE: 1.0,
+    Kind.REDIRECT: 0.3,
+    Kind.SHORT_TITLE: 0.3,
+    Kind.SUBTITLE: 0.3,
+    Kind.SURNAME: 0.1,
+    Kind.DISAMBIGUATION: 0.03,
+    Kind.INITIALS: 0.01,
+}
+_SHARE_BY_KINDS = [max((s for kind, s in _SHARES.items() if bits & kind.value), default=0.0) for bits in range(512)]
+_ALTERED = 0.3
+_CONTAINED = 0.03
+_OTHER_LANGUAGE = 0.2
+
+# How readily a name that the tagger takes for the first type is an article of the second.
+_UNTYPED = 0.3
+_UNLIKE = 0.04
+_ALIKE: dict[tuple[EntityType, EntityType], float] = {
+    ("Person", "Character"): 0.7,
+    ("Person", "Organization"): 0.12,
+    ("Character", "Person"): 0.5,
+    ("Character", "Product"): 0.2,
+    ("Location", "Organization"): 0.1,
+    ("Organization", "Product"): 0.4,
+    ("Organization", "Event"): 0.2,
+    ("Organization", "Location"): 0.08,
+    ("Organization", "Thing"): 0.1,
+    ("Product", "Organization"): 0.5,
+    ("Product", "Character"): 0.3,
+    ("Product", "Event"): 0.2,
+    ("Product", "Thing"): 0.2,
+    ("Event", "Organization"): 0.3,
+    ("Event", "Product"): 0.3,
+    ("Event", "Thing"): 0.3,
+    ("Thing", "Event"): 0.3,
+    ("Thing", "Organization"): 0.3,
+    ("Thing", "Product"): 0.3,
+}
+
+# The weight of "something without an article".
+NIL_OF_PHRASE = 0.3
+NIL_OF_WORD = 2.0
+NIL_OF_LONE_PERSON = 10.0
+# A name that Wikipedia writes far more often than its candidates explain, such as Mike, is mostly someone else's.
+NIL_PER_USE = 0.05
+
+
+class Sense(NamedTuple):
+    entity: Entity
+    weight: float
+
+
+class Meanings(NamedTuple):
+    senses: tuple[Sense, ...]
+    """Heaviest first."""
+    nil: float
+
+
+class Senses:
+    def __init__(self, knowledge: KnowledgeBase) -> None:
+        self._knowledge = knowledge
+        self.of = lru_cache(CACHED_NAMES)(self._weigh)
+        """The meanings of an alias key, for a type if one is known, in a language."""
+
+    def _weigh(self, key: str, kind: EntityType | None, lang: str) -> Meanings:
+        senses: dict[str, Sense] = {}
+        for candidate, share in self._candidates(key, lang):
+            entity = candidate.entity
+            weight = share * _links(candidate) * _agreement(kind, entity.type)
+            if lang not in candidate.languages and " " not in key and lang in self._knowledge.languages:
+                weight *= _OTHER_LANGUAGE
+            if entity.key not in senses or weight > senses[entity.key].weight:
+                senses[entity.key] = Sense(entity, weight)
+        if not senses:
+            return Meanings((), 1.0)
+        ranked = sorted(senses.values(), key=lambda sense: -sense.weight)
+        return Meanings(tuple(ranked[:MOST_SENSES]), self._nil_weight(key, kind, lang))
+
+    def _candidates(self, key: str, lang: str) -> Iterator[tuple[Candidate, float]]:
+        found = False
+        for spelling, share in _spellings(key, lang):
+            if alias := self._knowledge.alias(spelling):
+                for candidate in alias.candidates:
+                    found = True
+                    yield candidate, share
+        if not found and " " in key:
+            for title in self._knowledge.titles_containing(key, MOST_SENSES):
+                if is_near(key, title) and (alias := self._knowledge.alias(title)) and alias.candidates:
+                    yield alias.candidates[0], _CONTAINED
+
+    def _nil_weight(self, key: str, kind: EntityType | None, lang: str) -> float:
+        if " " in key:
+            return NIL_OF_PHRASE
+        ngrams = self._knowledge.ngrams(lang)
+        counts = ngrams.get(key)
+        # Other languages' counts say how known a name is there, which English links do not measure.
+        uses = counts.capitalised * _CORPUS_WORDS / max(ngrams.total, _CORPUS_WORDS) if counts else 0
+        return (NIL_OF_LONE_PERSON if kind in ("Person", None) else NIL_OF_WORD) + NIL_PER_USE * uses
+
+
+def _spellings(key: str, lang: str) -> Iterator[tuple[str, float]]:
+    """The key, and what it may be without an honorific, an article or an ending."""
+    yield key, 1.0
+    core = core_name(key)
+    if core != key:
+        yield core, _ALTERED
+    if lang == "tr":
+        head, space, last = core.rpartition(" ")
+        for stem in stems(last):
+            yield head + space + stem, _ALTERED * (1 if head else _CONTAINED)
+    elif len(core) > 4 and core.endswith("s"):
+        yield core[:-1], _CONTAINED
+
+
+def _links(candidate: Candidate) -> float:
+    entity = candidate.entity
+    # Through prominence, a small Wikipedia's counts come to the same scale.
+    links = math.pow(_MOST_LINKS, entity.prominence)
+    return links * (_SHARE_BY_KINDS[candidate.kinds] + candidate.count / max(entity.popularity, candidate.count, 1))
+
+
+def _agreement(tagged: EntityType | None, known: EntityType | None) -> float:
+    if known is None:
+        return _UNTYPED
+    return 1.0 if tagged in (known, None) else _ALIKE.get((tagged or known, known), _UNLIKE)

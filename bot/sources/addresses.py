@@ -1,0 +1,193 @@
+"""Accounts and post links as people paste them. Nothing here touches the network."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import SplitResult, parse_qs, unquote, urlsplit, urlunsplit
+
+MAX_LENGTH = 2000
+
+_LABEL = r"[^\W_](?:[\w-]*[^\W_])?"
+_DOMAIN = rf"(?:{_LABEL}\.)+(?:[^\W\d_]{{2,}}|xn--[\w-]+)"
+_HOST = rf"(?:{_DOMAIN}|\d+(?:\.\d+){{3}}|localhost)(?::\d{{1,5}})?"
+_USER = r"[a-z0-9_][a-z0-9_.-]*"
+_X_HANDLE = r"[a-z0-9_]{1,15}"
+_DID = r"did:[a-z]+:[a-z0-9._:%-]+"
+_SOURCE_NAMES = {
+    **dict.fromkeys(("x", "twitter"), "x"),
+    **dict.fromkeys(("bluesky", "bsky"), "bluesky"),
+    **dict.fromkeys(("feed", "rss"), "feed"),
+    **dict.fromkeys(("mastodon", "acct"), "mastodon"),
+    "file": "file",
+}
+_X_HOSTS = {"x.com", "twitter.com", "fxtwitter.com", "vxtwitter.com", "fixupx.com", "fixvx.com"}
+_X_PAGES = {"compose", "explore", "hashtag", "home", "i", "intent", "login", "messages", "notifications", "search"}
+# Their profile URLs look like Mastodon's, and lead to a feed instead.
+_SITES_WITH_AT = {"medium.com", "youtube.com", "substack.com"}
+_TRACKING = re.compile(r"(utm_\w+|at_(medium|campaign)|fbclid|gclid|igshid|mc_[ce]id|ref_src|ref_url)(=|$)", re.I)
+# Phones and web pages put these around a copied handle.
+_INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_WRAPPING = "<>\"'`“”‘’«»"
+
+
+@dataclass(frozen=True)
+class Address:
+    source: str
+    value: str
+    """What that source's `resolve` takes."""
+
+    def __str__(self) -> str:
+        """A spelling that `parse_address` reads as this address alone."""
+        return f"{self.source}:{self.value}"
+
+
+@dataclass(frozen=True)
+class PostLink:
+    ids: tuple[str, ...]
+    """The post's id, where the link alone gives it."""
+    url: str
+    """Equal to `comparable_url` of the post's own URL, or of a link in it."""
+    bluesky: tuple[str, str] | None = None
+    """A handle and a record key: `bluesky_post_id` makes the id once the handle's account is known."""
+
+
+def parse_address(text: str) -> list[Address]:
+    """What the text may stand for, likeliest first. Empty if it is no account or feed."""
+    text = _tidy(text)
+    prefix, colon, rest = text.partition(":")
+    if colon and (source := _SOURCE_NAMES.get(prefix.strip().lower())):
+        return _within(source, rest.strip())
+    if not text or re.search(r"\s", text):
+        return []
+    if found := re.fullmatch(rf"(?:at://)?({_DID})(?:/\S*)?|at://({_DOMAIN})(?:/\S*)?", text, re.I):
+        return [Address("bluesky", (found[1] or found[2]).lower())]
+    if found := re.fullmatch(rf"@?({_USER}@{_HOST})", text, re.I):
+        return [Address("mastodon", found[1].lower())]
+    name = text.removeprefix("@")
+    if re.fullmatch(_X_HANDLE, name, re.I | re.A):
+        return [Address("x", name), Address("file", name)]
+    if re.fullmatch(_DOMAIN, name, re.I):
+        return _domain(name.lower(), is_handle=text.startswith("@"))
+    if url := _split_url(text):
+        return _web(url)
+    return [Address("file", name)] if re.fullmatch(r"\w[\w.-]*", name) else []
+
+
+def parse_post_link(text: str) -> PostLink | None:
+    """A pasted link to a post or article. None if the text is no link."""
+    text = _tidy(text)
+    text = re.sub(r"^at://([^/]+)/app\.bsky\.feed\.post/", r"https://bsky.app/profile/\1/post/", text)
+    url = _split_url(text)
+    if url is None:
+        return None
+    plain, site, path = comparable_url(url.geturl()), _site(url), unquote(url.path)
+    if site in _X_HOSTS and (found := re.search(r"/status(?:es)?/(\d+)", path)):
+        return PostLink((f"x:{found[1]}",), plain)
+    if site == "bsky.app" and (found := re.match(r"/profile/([^/]+)/post/([^/]+)", path)):
+        if found[1].startswith("did:"):
+            return PostLink((bluesky_post_id(f"bluesky:{found[1]}", found[2]),), plain)
+        return PostLink((), plain, (found[1].lower(), found[2]))
+    if found := re.fullmatch(r"(?:/web|/deck)?/(?:@([^/@]+)|users/([^/]+)/statuses)/(\d+)/?", path):
+        origin, user = f"{url.scheme}://{url.netloc.lower()}", found[1] or found[2]
+        uri = f"{origin}/users/{user}/statuses/{found[3]}"
+        return PostLink((f"mastodon:{uri}",), comparable_url(f"{origin}/@{user}/{found[3]}"))
+    return PostLink((), plain)
+
+
+def bluesky_post_id(account_key: str, record_key: str) -> str:
+    return f"{account_key}/{record_key}"
+
+
+def comparable_url(url: str) -> str:
+    """The same for spellings of one link that differ by scheme, `www.`, tracking, fragment or a last slash."""
+    parts = _split_url(url.strip())
+    if parts is None:
+        return url
+    site = _site(parts)
+    if site in _X_HOSTS and (found := re.search(r"/status(?:es)?/(\d+)", parts.path)):
+        return f"x.com/i/status/{found[1]}"
+    port = f":{parts.port}" if parts.port not in (None, 80, 443) else ""
+    query = _untracked(parts.query)
+    return f"{site}{port}{unquote(parts.path).rstrip('/')}{'?' if query else ''}{query}"
+
+
+def _tidy(text: str) -> str:
+    if len(text) > MAX_LENGTH:
+        return ""
+    text = _INVISIBLE.sub("", text).replace("＠", "@").strip().rstrip(".,;!").strip(_WRAPPING).strip()
+    return text[1:-1].strip() if text.startswith("(") and text.endswith(")") else text
+
+
+def _within(source: str, text: str) -> list[Address]:
+    """The text read as an address on one named source."""
+    if source == "file":
+        # "file:///etc/passwd" is a path, and chat input never names one.
+        name = text.removeprefix("@")
+        return [Address("file", name)] if name and not re.match(r"[/\\~]|\.\.?/", name) else []
+    if source == "feed":
+        url = _split_url(text.removeprefix("//"))
+        return [_feed(url)] if url else []
+    if source == "bluesky" and re.fullmatch(r"@?[a-z0-9-]+", text, re.I):
+        text += ".bsky.social"
+    if re.match(rf"(?:{'|'.join(_SOURCE_NAMES)})\s*:", text, re.I):
+        return []
+    return [address for address in parse_address(text) if address.source == source]
+
+
+def _domain(domain: str, is_handle: bool) -> list[Address]:
+    if domain.endswith(".bsky.social"):
+        return [Address("bluesky", domain)]
+    if is_handle:
+        return [Address("bluesky", domain), Address("file", domain)]
+    site = _web(urlsplit(f"https://{domain}"))
+    return (
+        site if domain.startswith("www.") or not site else [Address("bluesky", domain), *site, Address("file", domain)]
+    )
+
+
+def _split_url(text: str) -> SplitResult | None:
+    if not re.match(r"https?://", text, re.I):
+        if not re.match(rf"{_HOST}(?:[/?#]|$)", text, re.I):
+            return None
+        text = f"https://{text}"
+    try:
+        url = urlsplit(text)
+        return url if url.hostname and url.port != 0 and not re.search(r"\s", text) else None
+    except ValueError:
+        return None
+
+
+def _site(url: SplitResult) -> str:
+    return re.sub(r"^(?:www|mobile|m)\.(?=.+\.)", "", url.hostname or "")
+
+
+def _web(url: SplitResult) -> list[Address]:
+    site, path = _site(url), unquote(url.path)
+    if site in _X_HOSTS:
+        named = parse_qs(url.query).get("screen_name", [""])[0] if path.startswith("/intent/") else ""
+        handle = (
+            named or (path + (url.fragment[2:] if url.fragment.startswith("!/") else "")).lstrip("/@").split("/")[0]
+        )
+        known = re.fullmatch(_X_HANDLE, handle, re.I | re.A) and handle.lower() not in _X_PAGES
+        return [Address("x", handle)] if known else []
+    if site == "bsky.app":
+        found = re.match(rf"/profile/@?({_DID}|{_DOMAIN})(?:/|$)", path, re.I)
+        return [Address("bluesky", found[1].lower())] if found else []
+    if site.endswith(".bsky.social"):
+        return [Address("bluesky", site)]
+    found = re.match(rf"(?:/web|/deck)?/(?:@|users/)({_USER})(?:@({_HOST}))?(?:/|$)", path, re.I)
+    if found and site not in _SITES_WITH_AT and not path.lower().endswith((".rss", ".atom", ".xml")):
+        account = Address("mastodon", f"{found[1]}@{found[2] or url.netloc}".lower())
+        # Other sites have /users/ pages too.
+        return [account] if "/@" in path or "/statuses/" in path else [account, _feed(url)]
+    return [_feed(url)]
+
+
+def _feed(url: SplitResult) -> Address:
+    login, at, host = url.netloc.rpartition("@")
+    return Address(
+        "feed", urlunsplit((url.scheme, login + at + host.lower(), url.path or "/", _untracked(url.query), ""))
+    )
+
+
+def _untracked(query: str) -> str:
+    return "&".join(pair for pair in query.split("&") if pair and not _TRACKING.match(pair))

@@ -1,0 +1,91 @@
+"""Sends one piece of one queued message and decides what its outcome means for the outbox."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+
+import msgspec
+import sqlalchemy as sa
+import structlog
+
+from bot.alerts import alert
+from bot.app import App
+from bot.channels.channel import Channel, ChatClosed, Rejected, RetryLater, Unavailable
+from bot.channels.registry import channels
+from bot.messages import Blocked, Incoming, Outgoing
+from storage import inbox, outbox
+
+LONGEST_BACKOFF_SECONDS = 60
+# For errors that no channel foresaw. A service that is down is waited for however long it takes.
+MOST_ATTEMPTS = 5
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    record: Callable[[sa.Connection], None]
+    """Kept apart from sending, so that a database failure repeats the write and not the message."""
+    error: Exception | None = None
+
+
+def deliver_outbox(app: App) -> int:
+    """Send everything that is ready, in this thread and without pacing, and say how many tries that took."""
+    tries = 0
+    for channel in channels(app).values():
+        while True:
+            with app.db.connect() as connection:
+                queued = outbox.next_to_send(connection, channel.name, app.now())
+            if not queued:
+                break
+            outcome = attempt(app, channel, queued)
+            with app.db.begin() as connection:
+                outcome.record(connection)
+            tries += 1
+    return tries
+
+
+def attempt(app: App, channel: Channel, queued: outbox.Queued) -> Outcome:
+    try:
+        return _send(app, channel, queued)
+    except sa.exc.OperationalError:
+        raise
+    except Exception as error:
+        return Outcome(_after_failure(app, queued, error), error)
+
+
+def _send(app: App, channel: Channel, queued: outbox.Queued) -> Outcome:
+    outgoing, edit = msgspec.json.decode(queued.content, type=Outgoing), ""
+    if outgoing.replaces and channel.features.edits and not queued.parts_sent:
+        with app.db.connect() as connection:
+            edit = outbox.message_about(connection, queued.chat, outgoing.replaces)
+    if not (outgoing.spans or outgoing.attachment or edit):
+        return Outcome(lambda connection: outbox.drop(connection, queued))
+    parts = channel.parts(outgoing)
+    message_id = channel.send(queued.chat, parts[queued.parts_sent], edit)
+    now, last = app.now(), queued.parts_sent + 1 == len(parts)
+    return Outcome(lambda connection: outbox.mark_sent(connection, queued, message_id, now, last))
+
+
+def _after_failure(app: App, queued: outbox.Queued, error: Exception) -> Callable[[sa.Connection], None]:
+    now = app.now()
+    foreseen = isinstance(error, Unavailable | ChatClosed | Rejected)
+    log.warning("send_failed", chat=queued.chat, kind=type(error).__name__, cause=str(error), exc_info=not foreseen)
+
+    def close(connection: sa.Connection) -> None:
+        outbox.drop_all(connection, queued.chat)
+        blocked = Incoming(queued.chat, Blocked(True), now)
+        inbox.put(connection, [inbox.Update(f"closed:{uuid.uuid4()}", queued.chat, blocked)], now)
+
+    def give_up(connection: sa.Connection) -> None:
+        outbox.drop(connection, queued)
+        text = f"A message to {queued.channel} could not be sent and was dropped; see send_failed in the log."
+        alert(app, f"dropped:{queued.channel}:{now.date()}", text, connection)
+
+    if isinstance(error, ChatClosed):
+        return close
+    if isinstance(error, Rejected) or (not foreseen and queued.attempts + 1 >= MOST_ATTEMPTS):
+        return give_up
+    wait = error.seconds if isinstance(error, RetryLater) else min(2**queued.attempts, LONGEST_BACKOFF_SECONDS)
+    return lambda connection: outbox.postpone(connection, queued, now, now + timedelta(seconds=max(wait, 1)))

@@ -1,0 +1,1 @@
+"""Keeps the bot running: polling, answering, sending, scheduling and monitoring."""

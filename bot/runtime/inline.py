@@ -1,0 +1,19 @@
+"""The whole bot in the calling thread, for the demo and for tests."""
+
+from functools import partial
+
+from bot.app import App
+from bot.channels.channel import Channel
+from bot.jobs.deliver import deliver_outbox
+from bot.jobs.registry import run_due
+from bot.runtime.answering import handle_inbox, store
+
+
+def poll(app: App, channel: Channel) -> None:
+    channel.receive(partial(store, app, channel))
+
+
+def settle(app: App) -> None:
+    """Answer, send and work until nothing is left to do."""
+    while handle_inbox(app) + deliver_outbox(app) + run_due(app):
+        pass

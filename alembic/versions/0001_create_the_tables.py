@@ -19,6 +19,86 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_accounts_lower_handle"), "accounts", ["lower_handle"], unique=False)
     op.create_table(
+        "admin_chat",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("chat", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_admin_chat")),
+    )
+    op.create_table(
+        "alerts",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("raised_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_alerts")),
+    )
+    op.create_table(
+        "inbox",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("received_at", sa.DateTime(), nullable=False),
+        sa.Column("chat", sa.Text(), nullable=True),
+        sa.Column("content", sa.Text(), nullable=True),
+        sa.Column("answers", sa.Text(), nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_inbox")),
+        sa.UniqueConstraint("key", name=op.f("uq_inbox_key")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_inbox_chat"), "inbox", ["chat"], unique=False)
+    op.create_index(op.f("ix_inbox_received_at"), "inbox", ["received_at"], unique=False)
+    op.create_table(
+        "invites",
+        sa.Column("code", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.Column("uses_left", sa.Integer(), nullable=False),
+        sa.Column("first", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("code", name=op.f("pk_invites")),
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("chat", sa.Text(), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("replaces", sa.Text(), nullable=False),
+        sa.Column("queued_at", sa.DateTime(), nullable=False),
+        sa.Column("parts_sent", sa.Integer(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("failed_at", sa.DateTime(), nullable=True),
+        sa.Column("retry_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_outbox")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_outbox_channel_priority_id"), "outbox", ["channel", "priority", "id"], unique=False)
+    op.create_index(op.f("ix_outbox_chat"), "outbox", ["chat"], unique=False)
+    op.create_index(op.f("ix_outbox_retry_at"), "outbox", ["retry_at"], unique=False)
+    op.create_table(
+        "sent_messages",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("sent_at", sa.DateTime(), nullable=False),
+        sa.Column("chat", sa.Text(), nullable=True),
+        sa.Column("subject", sa.Text(), nullable=True),
+        sa.Column("message_id", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sent_messages")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_sent_messages_chat_message_id"), "sent_messages", ["chat", "message_id"], unique=False)
+    op.create_index(op.f("ix_sent_messages_chat_subject"), "sent_messages", ["chat", "subject"], unique=False)
+    op.create_index(op.f("ix_sent_messages_sent_at"), "sent_messages", ["sent_at"], unique=False)
+    op.create_table(
+        "strangers",
+        sa.Column("chat_hash", sa.Text(), nullable=False),
+        sa.Column("topic", sa.Text(), nullable=False),
+        sa.Column("told_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("chat_hash", "topic", name=op.f("pk_strangers")),
+    )
+    op.create_index(op.f("ix_strangers_told_at"), "strangers", ["told_at"], unique=False)
+    op.create_table(
         "subscribers",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("chat", sa.Text(), nullable=False),
@@ -38,6 +118,14 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_subscribers_next_digest_at"), "subscribers", ["next_digest_at"], unique=False)
     op.create_index(op.f("ix_subscribers_next_rebuild_at"), "subscribers", ["next_rebuild_at"], unique=False)
+    op.create_table(
+        "admins",
+        sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["subscriber_id"], ["subscribers.id"], name=op.f("fk_admins_subscriber_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("subscriber_id", name=op.f("pk_admins")),
+    )
     op.create_table(
         "posts",
         sa.Column("id", sa.Text(), nullable=False),
@@ -93,3 +181,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("subscriber_id", "role", "account", name=op.f("pk_ties")),
     )
     op.create_index(op.f("ix_ties_account"), "ties", ["account"], unique=False)
+    op.create_table(
+        "mentions",
+        sa.Column("post_id", sa.Text(), nullable=False),
+        sa.Column("start_offset", sa.Integer(), nullable=False),
+        sa.Column("end_offset", sa.Integer(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("entity", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["post_id"], ["posts.id"], name=op.f("fk_mentions_post_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("post_id", "start_offset", name=op.f("pk_mentions")),
+        sqlite_with_rowid=False,
+    )

@@ -25,6 +25,9 @@ subscribers = sa.Table(
     sa.Column("created_at", Time, nullable=False),
     sa.Column("next_digest_at", Time, index=True),
     sa.Column("next_rebuild_at", Time, index=True),
+    sa.Column("seen_at", Time, nullable=False),
+    sa.Column("asked_at", Time),
+    sa.Column("resume_at", Time, index=True),
     sqlite_autoincrement=True,
 )
 
@@ -45,6 +48,12 @@ class Subscriber(Struct, frozen=True):
     created_at: datetime
     next_digest_at: datetime | None
     next_rebuild_at: datetime | None
+    seen_at: datetime | None = None
+    """Their last sign of life."""
+    asked_at: datetime | None = None
+    """When they were asked whether they are still there, if they have not answered."""
+    resume_at: datetime | None = None
+    """The end of a pause; None for one without an end."""
 
 
 def _one(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Subscriber | None:
@@ -62,9 +71,25 @@ def by_chat(connection: sa.Connection, chat: str) -> Subscriber | None:
 
 def add(connection: sa.Connection, chat: str, now: datetime, **settings: Any) -> Subscriber:
     """Until they choose an hour, a subscriber's digest comes at the time of day when they joined."""
-    values = {"chat": chat, "created_at": now, "local_time": time(now.hour, now.minute), **settings}
+    values = {"chat": chat, "created_at": now, "seen_at": now, "local_time": time(now.hour, now.minute), **settings}
     return Subscriber(**connection.execute(subscribers.insert().values(values).returning(subscribers)).mappings().one())
 
 
 def change(connection: sa.Connection, subscriber_id: int, **values: Any) -> None:
     connection.execute(subscribers.update().where(subscribers.c.id == subscriber_id).values(values))
+
+
+def change_if(connection: sa.Connection, subscriber_id: int, condition: sa.ColumnElement[bool], **values: Any) -> bool:
+    """Of two processes that try the same change, one gets True."""
+    changing = subscribers.update().where(subscribers.c.id == subscriber_id, condition).values(values)
+    return connection.execute(changing).rowcount > 0
+
+
+def where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Subscriber]:
+    query = sa.select(subscribers).where(*conditions).order_by(subscribers.c.id)
+    return [Subscriber(**row) for row in connection.execute(query).mappings()]
+
+
+def remove(connection: sa.Connection, subscriber_id: int) -> None:
+    """Their rows in other tables go with this one."""
+    connection.execute(subscribers.delete().where(subscribers.c.id == subscriber_id))

@@ -1,0 +1,76 @@
+"""What subscribers have asked for that takes too long to answer at once, and how much they have asked for today."""
+
+from datetime import date, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from storage.schema import Json, RowId, Text, Time, insert, metadata, subscriber_column
+
+errands = sa.Table(
+    "errands",
+    metadata,
+    sa.Column("id", RowId, primary_key=True),
+    subscriber_column(index=True),
+    sa.Column("kind", Text, nullable=False),
+    sa.Column("details", Json(dict[str, Any]), nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False, default=0),
+    sa.Column("not_before", Time, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+allowances = sa.Table(
+    "allowances",
+    metadata,
+    subscriber_column(primary_key=True),
+    sa.Column("kind", Text, primary_key=True),
+    sa.Column("day", sa.Date, nullable=False),
+    sa.Column("used", sa.Integer, nullable=False),
+)
+
+
+class Errand(Struct, frozen=True):
+    id: int
+    subscriber_id: int
+    kind: str
+    details: dict[str, Any]
+    attempts: int
+    not_before: datetime
+
+
+def add(connection: sa.Connection, subscriber_id: int, kind: str, details: dict[str, Any], now: datetime) -> None:
+    connection.execute(errands.insert().values(subscriber_id=subscriber_id, kind=kind, details=details, not_before=now))
+
+
+def of(connection: sa.Connection, subscriber_id: int) -> list[Errand]:
+    query = sa.select(errands).filter_by(subscriber_id=subscriber_id).order_by(errands.c.id)
+    return [Errand(**row) for row in connection.execute(query).mappings()]
+
+
+def next_in_line(connection: sa.Connection, kinds: list[str], now: datetime) -> list[int]:
+    """The subscribers whose oldest errand is of one of these kinds. Each one's errands run in the order asked."""
+    oldest = sa.select(sa.func.min(errands.c.id)).group_by(errands.c.subscriber_id)
+    ready = errands.c.id.in_(oldest), errands.c.kind.in_(kinds), errands.c.not_before <= now
+    return list(connection.scalars(sa.select(errands.c.subscriber_id).where(*ready).order_by(errands.c.id)))
+
+
+def change(connection: sa.Connection, errand: Errand, **values: Any) -> bool:
+    """False if the errand has been finished, moved on or cancelled since it was read."""
+    return connection.execute(errands.update().filter_by(id=errand.id, kind=errand.kind).values(values)).rowcount > 0
+
+
+def remove(connection: sa.Connection, errand_id: int) -> None:
+    connection.execute(errands.delete().filter_by(id=errand_id))
+
+
+def cancel(connection: sa.Connection, subscriber_id: int, kinds: list[str]) -> None:
+    connection.execute(errands.delete().filter_by(subscriber_id=subscriber_id).where(errands.c.kind.in_(kinds)))
+
+
+def count_use(connection: sa.Connection, subscriber_id: int, kind: str, day: date) -> int:
+    """How many of this kind the day has seen, this one included."""
+    first = insert(connection, allowances).values(subscriber_id=subscriber_id, kind=kind, day=day, used=1)
+    later = {"day": day, "used": sa.case((allowances.c.day == day, allowances.c.used + 1), else_=1)}
+    counting = first.on_conflict_do_update(index_elements=allowances.primary_key, set_=later)
+    return int(connection.execute(counting.returning(allowances.c.used)).scalar_one())

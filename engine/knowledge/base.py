@@ -1,6 +1,7 @@
 """The knowledge base as its readers see it: memory-mapped, so it opens at once and processes share it."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -169,7 +170,7 @@ class KnowledgeBase:
         entity = self.entity(key)
         if entity is None:
             return []
-        order = sorted(self._links[entity.id], key=lambda n: (entity.id not in self._links[n], -self._popularity[n]))
+        order = sorted(self._links[entity.id], key=lambda n: (not self._links_to(n, entity.id), -self._popularity[n]))
         return [self._keys[number] for number in order[:limit]]
 
     def links(self, entity: Entity) -> NDArray[np.uint32]:
@@ -185,6 +186,11 @@ class KnowledgeBase:
         shared = len(ours & theirs) + len(our_topics.intersection(their_topics))
         overlap = shared and shared / math.sqrt((len(ours) + len(our_topics)) * (len(theirs) + len(their_topics)))
         return ((other.id in ours) + (one.id in theirs) + overlap) / 3
+
+    def _links_to(self, source: int, target: int) -> bool:
+        targets = self._links[source]
+        place = bisect_left(targets, target)
+        return place < len(targets) and targets[place] == target
 
     def _read_entity(self, number: int) -> Entity:
         key, popularity = self._keys[number], self._popularity[number]

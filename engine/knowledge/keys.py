@@ -29,7 +29,7 @@ def alias_keys(lines: list[str]) -> list[str]:
 def _unpunctuated(text: str) -> str:
     folded = fold(text)
     if not folded.isascii():
-        folded = _OTHER_BREAKS.sub(" ", folded.replace("’", "").replace("‘", ""))
+        folded = _OTHER_BREAKS.sub(" ", folded)
     return folded.encode().translate(_ASCII_TABLE, b".'").decode()
 
 
@@ -45,7 +45,11 @@ def split_key(key: str) -> tuple[str, str]:
 
 def display_name(key: str) -> str:
     """The title without its language or a qualifier such as "(film)"."""
-    return _QUALIFIER.sub("", split_key(key)[1])
+    return bare_title(split_key(key)[1])
+
+
+def bare_title(title: str) -> str:
+    return _QUALIFIER.sub("", title) if title.endswith(")") else title
 
 
 def wikipedia_url(key: str) -> str:
@@ -56,8 +60,13 @@ def wikipedia_url(key: str) -> str:
 def dbpedia_url(key: str) -> str | None:
     """DBpedia names things after English articles, so others have no address."""
     lang, title = split_key(key)
-    return f"http://dbpedia.org/resource/{_url_path(title)}" if lang == ENGLISH else None
+    return f"http://dbpedia.org/resource/{_iri_path(title)}" if lang == ENGLISH else None
 
 
 def _url_path(title: str) -> str:
     return quote(title.replace(" ", "_"), safe="/:,()'!*&+;=@$")
+
+
+def _iri_path(title: str) -> str:
+    """DBpedia leaves letters beyond ASCII unescaped."""
+    return "".join(_url_path(letter) if letter.isascii() else letter for letter in title)

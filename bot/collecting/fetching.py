@@ -1,0 +1,202 @@
+"""Reads many accounts at once, and stores their posts and cursors together."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from zlib import crc32
+
+import sqlalchemy as sa
+import structlog
+from msgspec.structs import replace
+
+from bot.app import App
+from bot.collecting import health
+from bot.sources.registry import KINDS
+from bot.sources.source import Page, Source, SourceError
+from engine.posts import Account, source_of
+from storage import accounts, cursors, posts
+from storage.cursors import Cursor
+
+log = structlog.get_logger()
+
+THREADS = 16
+CLAIM = timedelta(minutes=5)
+# An account read this recently is not read again on demand. It outlasts the time from collecting to composing.
+FRESH = timedelta(minutes=30)
+# Posts older than this may have been purged, so the cursor that passed them no longer counts.
+FORGOTTEN = timedelta(days=30)
+# How long to wait for another process's fetch, or for an account that the digest can do without.
+PATIENCE_SECONDS = 4.0
+_STORE_EVERY_SECONDS = 0.5
+_LOOK_EVERY_SECONDS = 0.1
+
+Progress = Callable[[int, int], None]
+"""Told how many accounts are done, of how many."""
+
+
+@dataclass(frozen=True)
+class Order:
+    account: Account
+    source: Source
+    since: datetime
+    limit: int
+    optional: bool = False
+    """Nobody is kept waiting for it: if it is slow, it is left to the next poll."""
+
+
+@dataclass
+class _Reading:
+    order: Order
+    before: Cursor
+    pages: list[Page] = field(default_factory=list)
+    error: SourceError | None = None
+    asked: bool = False
+
+
+def is_stale(state: Cursor | None, now: datetime, limit: int = 0) -> bool:
+    """Whether reading up to `limit` posts is worth a request now."""
+    if state and state.retry_at and state.retry_at > now:
+        return False
+    return not (state and state.fetched_at and now - FRESH < state.fetched_at <= now and state.depth >= limit)
+
+
+def fetch_all(
+    app: App, orders: Iterable[Order], progress: Progress | None = None, *, patient: bool = False
+) -> dict[str, SourceError]:
+    """Returns the errors by account key.
+
+    An account that another process is fetching is skipped. A `patient` caller needs its posts at once, so it waits
+    for that fetch, and makes its own if the other process seems to have died.
+    """
+    wanted = {order.account.key: order for order in orders}
+    if not wanted:
+        return {}
+    now = app.now()
+    with app.db.begin() as connection:
+        claimed = cursors.claim(connection, wanted, now, now + CLAIM)
+    errors = _fetch(app, [_Reading(wanted[key], claimed[key]) for key in wanted if key in claimed], progress)
+    if patient and (elsewhere := [key for key in wanted if key not in claimed and not wanted[key].optional]):
+        errors |= _fetch(app, [_Reading(wanted[one.account], one) for one in _still_claimed(app, elsewhere)], None)
+    return errors
+
+
+def _still_claimed(app: App, keys: Sequence[str]) -> list[Cursor]:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        with app.db.connect() as connection:
+            waiting = [one for one in cursors.of(connection, keys).values() if one.claimed_until]
+        if not waiting or time.monotonic() > deadline:
+            return waiting
+        time.sleep(_LOOK_EVERY_SECONDS)
+
+
+def _fetch(app: App, readings: Sequence[_Reading], progress: Progress | None) -> dict[str, SourceError]:
+    if not readings:
+        return {}
+    stopped, now = health.held_sources(app), app.now()
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    finished: list[_Reading] = []
+    pool = ThreadPoolExecutor(THREADS, thread_name_prefix="fetch")
+    try:
+        running = {pool.submit(_read, reading, stopped, now): reading for reading in readings}
+        while running and not (time.monotonic() > deadline and all(one.order.optional for one in running.values())):
+            done = [running.pop(future) for future in wait(running, _STORE_EVERY_SECONDS).done]
+            _store(app, done)
+            finished += done
+            if progress and done:
+                progress(len(finished), len(readings))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    if running:
+        with app.db.begin() as connection:
+            left = (replace(one.before, claimed_until=None, next_poll_at=now) for one in running.values())
+            cursors.save(connection, left)
+    _record_health(app, finished)
+    return {one.before.account: one.error for one in finished if one.error}
+
+
+def _read(reading: _Reading, stopped: dict[str, SourceError], now: datetime) -> None:
+    """Pages that came before an error are kept."""
+    order, before = reading.order, reading.before
+    if before.source in stopped:
+        reading.error = stopped[before.source]
+        return
+    reading.asked = True
+    # An account first read as someone's friend is read again, further back, when its owner subscribes.
+    deeper = order.limit > before.depth and not KINDS[before.source].paid
+    forgotten = before.fetched_at is not None and before.fetched_at < now - FORGOTTEN
+    try:
+        for page in order.source.fetch(
+            order.account, "" if deeper or forgotten else before.cursor, order.since, order.limit
+        ):
+            reading.pages.append(page)
+    except SourceError as error:
+        reading.error = error
+        if health.stops_source(before.source, [error], successes=0):
+            stopped[before.source] = error
+    except Exception as error:
+        log.exception("fetch_crashed", account=before.account)
+        reading.error = SourceError("unavailable", f"Its answer could not be read ({type(error).__name__}).")
+
+
+def _store(app: App, readings: Sequence[_Reading]) -> None:
+    """One transaction for all, or else one each, so that a post which cannot be stored holds up one account only."""
+    if not readings:
+        return
+    now = app.now()
+    pages = [page for reading in readings for page in reading.pages]
+    try:
+        with app.db.begin() as connection:
+            posts.save(connection, (post for page in pages for post in page.posts), now)
+            accounts.save(connection, (page.account for page in pages if page.account))
+            posts.withdraw(connection, (old for page in pages for old in page.withdrawn))
+            cursors.save(connection, (_advanced(reading, now) for reading in readings))
+    except Exception as error:
+        if len(readings) > 1:
+            for reading in readings:
+                _store(app, [reading])
+        elif pages and not isinstance(error, sa.exc.OperationalError):
+            log.exception("posts_not_stored", account=readings[0].before.account)
+            readings[0].pages, readings[0].error = [], SourceError("refused", "Its posts could not be stored.")
+            _store(app, readings)
+        else:
+            raise
+
+
+def _advanced(reading: _Reading, now: datetime) -> Cursor:
+    before, error = reading.before, reading.error
+    cursor = reading.pages[-1].cursor if reading.pages else before.cursor
+    depth = max(before.depth, reading.order.limit) if reading.pages or not error else before.depth
+    every = KINDS[before.source].poll_every
+    if error is None:
+        # Accounts first read together drift apart, which evens out the load.
+        spread = 0.75 + crc32(before.account.encode()) % 256 / 1024
+        return Cursor(before.account, before.source, cursor, depth, now, every and now + every * spread)
+    failures = before.failures + 1
+    retry_at = health.retry_time(error, failures, now)
+    if reading.asked:
+        log.info("fetch_failed", account=before.account, problem=error.problem, detail=str(error))
+    return replace(
+        before,
+        cursor=cursor,
+        depth=depth,
+        claimed_until=None,
+        next_poll_at=every and retry_at,
+        problem=error.problem,
+        failures=failures,
+        failing_since=before.failing_since or now,
+        # One subscriber's share of the budget says nothing of the next one's.
+        retry_at=None if error.problem == "budget" else retry_at,
+    )
+
+
+def _record_health(app: App, readings: Sequence[_Reading]) -> None:
+    results: defaultdict[str, list[SourceError | None]] = defaultdict(list)
+    for reading in readings:
+        if reading.asked:
+            results[source_of(reading.before.account)].append(reading.error)
+    for source, errors in results.items():
+        health.record(app, source, [error for error in errors if error], successes=errors.count(None))

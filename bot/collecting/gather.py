@@ -1,0 +1,160 @@
+"""Collects what a subscriber's profile and next digest need."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import structlog
+
+from bot.app import App
+from bot.collecting import health
+from bot.collecting.fetching import Order, Progress, fetch_all, is_stale
+from bot.recommend.friends import update_friends
+from bot.sources.addresses import Address
+from bot.sources.registry import KINDS, general_feeds, source_for, switched_on
+from bot.sources.source import SourceError
+from engine.posts import Account, source_of
+from storage import accounts, cursors, subscribers, ties
+
+log = structlog.get_logger()
+
+OWN_POSTS = 300
+FRIEND_POSTS = 80
+FOLLOWS = 500
+FOLLOWS_EVERY = timedelta(days=7)
+# Free sources are bounded by a number of posts, not by their age: a quiet account's old posts still show interests.
+_ANY_AGE = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def resolve(app: App, address: Address, subscriber_id: int | None = None) -> Account:
+    """The account at an address. Any cost is the subscriber's. Raises `SourceError`."""
+    if address.source not in switched_on(app):
+        raise SourceError("credentials", f"{KINDS[address.source].name} is not set up on this bot.")
+    if held := health.held_sources(app).get(address.source):
+        raise held
+    try:
+        account = source_for(app, address.source, subscriber_id).resolve(address.value)
+    except SourceError as error:
+        health.record(app, address.source, [error], successes=0)
+        raise
+    health.record(app, address.source, [], successes=1)
+    with app.db.begin() as connection:
+        accounts.save(connection, [account])
+    return account
+
+
+def gather(app: App, subscriber_id: int, progress: Progress | None = None) -> dict[str, SourceError]:
+    """Own posts and follows, then friend ranks, then the friends' posts and the general feeds.
+
+    For a profile that has just gained an account. Returns the errors by account key.
+    """
+    with app.db.connect() as connection:
+        own = {key: True for key, is_own in cursors.needed_by(connection, [subscriber_id]).items() if is_own}
+    with ThreadPoolExecutor(1) as pool:
+        follows = pool.submit(refresh_follows, app, subscriber_id)
+        errors = fetch_all(app, _stale_orders(app, own), patient=True)
+        follows.result()
+    update_friends(app, subscriber_id)
+    errors |= fetch_all(app, _orders_for(app, [subscriber_id]), progress, patient=True)
+    # A friend's rank depends on when they last posted, which is known only now.
+    update_friends(app, subscriber_id)
+    return errors
+
+
+def freshen(app: App, subscriber_id: int) -> None:
+    """Fetch what a digest made now would miss. It makes no request if the digest has been prepared for."""
+    fetch_all(app, _orders_for(app, [subscriber_id]), patient=True)
+
+
+def prepare(app: App, subscriber_ids: Sequence[int]) -> None:
+    """Collect for digests that are nearly due."""
+    now = app.now()
+    with app.db.begin() as connection:
+        known = cursors.next_follows_times(connection, subscriber_ids)
+        cursors.note(
+            connection, "next_follows_at", {one: now + FOLLOWS_EVERY for one in subscriber_ids if not known.get(one)}
+        )
+    for subscriber_id, due_at in known.items():
+        if due_at and due_at <= now and refresh_follows(app, subscriber_id):
+            update_friends(app, subscriber_id)
+    fetch_all(app, _orders_for(app, subscriber_ids))
+
+
+def refresh_follows(app: App, subscriber_id: int) -> bool:
+    """Read whom the subscriber's accounts follow, on the free sources. Says whether that has changed."""
+    with app.db.connect() as connection:
+        tied = ties.of(connection, subscriber_id)
+        own = accounts.by_keys(connection, tied["own"]) if cursors.readers_among(connection, [subscriber_id]) else {}
+    found: dict[str, Account] = {}
+    # A list that is hidden or cannot be read now says nothing about who was unfollowed.
+    unknown, retry = set(), False
+    held = health.held_sources(app)
+    for account in own.values():
+        source = source_of(account.key)
+        listed: list[Account] = []
+        try:
+            if source in held:
+                raise held[source]
+            if _is_free(app, source):
+                listed = source_for(app, source).follows(account, FOLLOWS)
+        except SourceError as error:
+            retry |= error.problem in health.OUTAGES
+            log.info("follows_not_read", account=account.key, problem=error.problem)
+        except Exception:
+            log.exception("follows_crashed", account=account.key)
+        found |= {one.key: one for one in listed}
+        if not listed:
+            unknown.add(source)
+    complete = {source_of(key) for key in own} - unknown
+    left = {key for key in tied["follows"] - found.keys() if source_of(key) in complete}
+    added = [found[key] for key in found.keys() - tied["follows"]]
+    with app.db.begin() as connection:
+        if subscribers.get(connection, subscriber_id):
+            ties.remove(connection, subscriber_id, "follows", left)
+            ties.add(connection, subscriber_id, "follows", added)
+            cursors.note(connection, "next_follows_at", {subscriber_id: app.now() + FOLLOWS_EVERY * (not retry)})
+    return bool(left or added)
+
+
+def poll(app: App, keys: Sequence[str]) -> None:
+    """Read those of the accounts that someone still needs, and stop polling the rest."""
+    with app.db.begin() as connection:
+        needed = cursors.still_needed(connection, keys)
+        if cursors.readers_among(connection):
+            needed |= {feed.key for feed in general_feeds(app)}.intersection(keys)
+        cursors.stop_polling(connection, [key for key in keys if key not in needed])
+        states = cursors.of(connection, needed)
+    limits = {key: max(state.depth, FRIEND_POSTS) for key, state in states.items()}
+    fetch_all(app, _orders(app, limits, optional=set()))
+
+
+def _is_free(app: App, source: str) -> bool:
+    return source in switched_on(app) and not KINDS[source].paid
+
+
+def _orders_for(app: App, subscriber_ids: Sequence[int]) -> list[Order]:
+    with app.db.connect() as connection:
+        needed = cursors.needed_by(connection, subscriber_ids)
+        feeds = general_feeds(app) if needed or cursors.readers_among(connection, subscriber_ids) else []
+    general = {feed.key for feed in feeds} - needed.keys()
+    return _stale_orders(app, needed | dict.fromkeys(general, False), general)
+
+
+def _stale_orders(app: App, is_own: Mapping[str, bool], optional: set[str] | None = None) -> list[Order]:
+    limits = {key: OWN_POSTS if own else FRIEND_POSTS for key, own in is_own.items() if _is_free(app, source_of(key))}
+    with app.db.connect() as connection:
+        states = cursors.of(connection, limits)
+    now = app.now()
+    stale = {key: limit for key, limit in limits.items() if is_stale(states.get(key), now, limit)}
+    return _orders(app, stale, optional or set())
+
+
+def _orders(app: App, limits: Mapping[str, int], optional: set[str]) -> list[Order]:
+    if not limits:
+        return []
+    with app.db.connect() as connection:
+        known = {feed.key: feed for feed in general_feeds(app)} | accounts.by_keys(connection, limits)
+    return [
+        Order(known.get(key, Account(key, "")), source_for(app, source_of(key)), _ANY_AGE, limit, key in optional)
+        for key, limit in limits.items()
+    ]

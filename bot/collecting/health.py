@@ -1,0 +1,121 @@
+"""Back-off for accounts and for whole sources, and what subscribers and the operator hear of it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import cast
+
+import structlog
+
+from bot import alerts
+from bot.app import App
+from bot.sources.registry import KINDS
+from bot.sources.source import Problem, SourceError
+from engine.posts import source_of
+from storage import cursors
+from storage.cursors import Hold
+
+log = structlog.get_logger()
+
+# Trouble at the source or with the operator's access, as against something about one account.
+OUTAGES = ("throttled", "unavailable", "credentials", "budget")
+_FIRST_RETRY = timedelta(minutes=1)
+_LONGEST_RETRY = timedelta(hours=1)
+# A deleted, protected or suspended account may come back, but not within minutes.
+_FIRST_RETRY_OF_ACCOUNT = timedelta(hours=1)
+_LONGEST_RETRY_OF_ACCOUNT = timedelta(hours=12)
+_LONGEST_ASKED_WAIT = timedelta(days=1)
+# So many accounts failing together, and none succeeding, is the source's fault.
+_FAILURES_OF_A_SOURCE = 3
+_WORTH_AN_ALERT = timedelta(minutes=30)
+
+
+@dataclass(frozen=True)
+class Outage:
+    source: str
+    name: str
+    """As people call it, such as "Bluesky"."""
+    problem: Problem
+    since: datetime
+
+
+def retry_time(error: SourceError, failures: int, now: datetime) -> datetime:
+    """When the source says, or else twice as long after each failure in a row."""
+    if error.retry_at and error.retry_at > now:
+        return min(error.retry_at, now + _LONGEST_ASKED_WAIT)
+    first, longest = (_FIRST_RETRY, _LONGEST_RETRY)
+    if error.problem not in OUTAGES:
+        first, longest = _FIRST_RETRY_OF_ACCOUNT, _LONGEST_RETRY_OF_ACCOUNT
+    return now + min(first * (1 << min(failures - 1, 16)), longest)
+
+
+def held_sources(app: App) -> dict[str, SourceError]:
+    """The sources to leave alone for now, with the error that a request would meet."""
+    with app.db.connect() as connection:
+        holds = cursors.holds(connection)
+    return {
+        name: SourceError(cast(Problem, hold.problem), hold.detail, hold.retry_at)
+        for name, hold in holds.items()
+        if hold.retry_at > app.now()
+    }
+
+
+def stops_source(source: str, errors: Sequence[SourceError], successes: int) -> SourceError | None:
+    """The error, if any, that shows the whole source to be failing."""
+    if not KINDS[source].one_host:
+        return None
+    if general := [error for error in errors if error.problem in ("credentials", "throttled")]:
+        return general[0]
+    unavailable = [error for error in errors if error.problem == "unavailable"]
+    return unavailable[0] if len(unavailable) >= _FAILURES_OF_A_SOURCE and not successes else None
+
+
+def record(app: App, source: str, errors: Sequence[SourceError], successes: int) -> None:
+    """Hold or release a source, given how the requests just made to it went."""
+    now, error = app.now(), stops_source(source, errors, successes)
+    with app.db.connect() as connection:
+        before = cursors.holds(connection).get(source)
+    if before and before.retry_at > now:
+        return
+    if error:
+        failures, since = (before.failures + 1, before.since) if before else (1, now)
+        hold = Hold(source, error.problem, str(error), failures, since, retry_time(error, failures, now))
+        log.warning("source_failing", source=source, problem=error.problem, detail=str(error), retry_at=hold.retry_at)
+        with app.db.begin() as connection:
+            cursors.hold(connection, hold)
+            if error.problem == "credentials" or now - since >= _WORTH_AN_ALERT:
+                alerts.alert(app, f"source:{source}", _diagnosis(hold), connection)
+    elif before and successes:
+        log.info("source_recovered", source=source)
+        alerts.clear(app, f"source:{source}")
+        with app.db.begin() as connection:
+            cursors.release(connection, source)
+
+
+def _diagnosis(hold: Hold) -> str:
+    return (
+        f"{KINDS[hold.source].name} cannot be read since {hold.since:%d %b %H:%M} UTC: {hold.detail} "
+        "Subscriptions are kept, digests go out from what is stored, and reading resumes by itself."
+    )
+
+
+def outages(app: App, account_keys: Iterable[str]) -> list[Outage]:
+    """The sources on which most of these accounts could not be read at the last try."""
+    with app.db.connect() as connection:
+        states = cursors.of(connection, account_keys)
+    return [outage for source, group in _by_source(states).items() if (outage := _outage(source, group))]
+
+
+def _by_source(states: Mapping[str, cursors.Cursor]) -> dict[str, list[cursors.Cursor]]:
+    groups: defaultdict[str, list[cursors.Cursor]] = defaultdict(list)
+    for key, state in sorted(states.items()):
+        groups[source_of(key)].append(state)
+    return groups
+
+
+def _outage(source: str, states: Sequence[cursors.Cursor]) -> Outage | None:
+    failing = sorted((one.failing_since, one.problem) for one in states if one.failing_since and one.problem in OUTAGES)
+    if source not in KINDS or 2 * len(failing) <= len(states):
+        return None
+    return Outage(source, KINDS[source].name, cast(Problem, failing[-1][1]), failing[0][0])

@@ -1,0 +1,60 @@
+"""Honours deletions without rereading everything: only posts about to be shown are looked up again."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import timedelta
+
+import structlog
+
+from bot.app import App
+from bot.collecting import health
+from bot.sources.registry import source_for, switched_on
+from bot.sources.source import SourceError
+from engine.posts import Post, source_of
+from storage import posts
+
+log = structlog.get_logger()
+
+# Longer than the time from collecting for a digest to sending it, so that just-read posts are not read twice.
+STALE_AFTER = timedelta(minutes=45)
+# X asks that deletions be followed within a day. A post that cannot be checked for longer is not shown.
+_UNCHECKED_AT_MOST = {"x": timedelta(hours=24)}
+
+
+def gone_among(app: App, shown: Iterable[Post], subscriber_id: int | None = None) -> set[str]:
+    """Ids, of the originals and of the posts that they quote, that must not be shown. Any cost is the subscriber's.
+
+    What the source has deleted or replaced is also withdrawn from the database.
+    """
+    ids = sorted({key for post in shown for key in (post.original_id, post.quote_of and post.quote_of.id) if key})
+    now = app.now()
+    with app.db.connect() as connection:
+        checked = posts.checked_times(connection, ids)
+    stale: defaultdict[str, list[str]] = defaultdict(list)
+    for key, when in checked.items():
+        if now - when > STALE_AFTER:
+            stale[source_of(key)].append(key)
+    unshowable: set[str] = set()
+    for source, keys in stale.items():
+        if (gone := _ask(app, source, keys, subscriber_id)) is None:
+            unshowable |= {key for key in keys if now - checked[key] > _UNCHECKED_AT_MOST.get(source, timedelta.max)}
+            continue
+        with app.db.begin() as connection:
+            posts.withdraw(connection, gone)
+            posts.mark_checked(connection, [key for key in keys if key not in gone], now)
+        unshowable |= gone
+    return unshowable
+
+
+def _ask(app: App, source: str, ids: list[str], subscriber_id: int | None) -> set[str] | None:
+    """None if the source cannot say, which must not stop a digest."""
+    if source not in switched_on(app) or source in health.held_sources(app):
+        return None
+    try:
+        return source_for(app, source, subscriber_id).gone(ids)
+    except SourceError as error:
+        log.info("recheck_failed", source=source, problem=error.problem)
+        health.record(app, source, [error], successes=0)
+    except Exception:
+        log.exception("recheck_crashed", source=source)
+    return None

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from engine.annotations import EntityType
 from engine.entities.nil import core_name
 from engine.entities.validation import is_near
+from engine.knowledge.aliases import SHARES
 from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.values import Candidate, Entity, Kind
 from engine.text.turkish import stems
@@ -18,17 +19,7 @@ MOST_SENSES = 6
 # Weights are in links of English Wikipedia, whose most linked article has about this many.
 _MOST_LINKS = 500_000
 _CORPUS_WORDS = 50_000_000
-# The share of an article's links that would use each kind of alias. Counted links come on top.
-_SHARES = {
-    Kind.OWN: 1e6,
-    Kind.TITLE: 1.0,
-    Kind.REDIRECT: 0.3,
-    Kind.SHORT_TITLE: 0.3,
-    Kind.SUBTITLE: 0.3,
-    Kind.SURNAME: 0.1,
-    Kind.DISAMBIGUATION: 0.03,
-    Kind.INITIALS: 0.01,
-}
+_SHARES = SHARES | {Kind.OWN: 1e6}
 _SHARE_BY_KINDS = [max((s for kind, s in _SHARES.items() if bits & kind.value), default=0.0) for bits in range(512)]
 _ALTERED = 0.3
 _CONTAINED = 0.03

@@ -1,0 +1,1 @@
+"""Merges the development data, samples of many years and shapes, into the tables that `knowledge import` reads."""

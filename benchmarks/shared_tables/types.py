@@ -1,0 +1,38 @@
+"""The types that the gazetteers' own labels stand for."""
+
+FREEBASE = {
+    "architecture": "Location",
+    "automotive.make": "Organization",
+    "automotive.model": "Product",
+    "award": "Event",
+    "base": "Event",
+    "book": "Organization",
+    "broadcast": "Organization",
+    "business.consumer_product": "Product",
+    "business": "Organization",
+    "cvg.cvg_developer": "Organization",
+    "cvg": "Product",
+    "education": "Organization",
+    "government.government_agency": "Organization",
+    "government.politician": "Person",
+    "internet": "Product",
+    "location": "Location",
+    "product": "Product",
+    "sports.pro_athlete": "Person",
+    "sports": "Organization",
+    "time": "Event",
+    "tv.tv_network": "Organization",
+    "tv.tv_program": "Product",
+    "film": "Product",
+    "venture_capital": "Organization",
+}
+TURKISH_NER = {
+    "PERSON": "Person",
+    "GPE": "Location",
+    "LOC": "Location",
+    "FAC": "Location",
+    "ORG": "Organization",
+    "EVENT": "Event",
+    "PRODUCT": "Product",
+    "WORK_OF_ART": "Product",
+}

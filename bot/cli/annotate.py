@@ -1,0 +1,63 @@
+"""`quartile annotate`: the entities of each post in a file."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+MOST_THREADS = 64
+
+
+class Method(StrEnum):
+    tagger = "tagger"
+    segment = "segment"
+
+
+def annotate(
+    file: Annotated[Path, typer.Argument(help="JSON Lines with id and text, plain or gzipped; - is standard input.")],
+    method: Annotated[
+        Method, typer.Option(case_sensitive=False, help="The shipped tagger, or the thesis's segmentation.")
+    ] = Method.tagger,
+    knowledge: Annotated[Path | None, typer.Option(help="The knowledge base's folder. Default: the bot's.")] = None,
+    threads: Annotated[int, typer.Option(min=1, max=MOST_THREADS, help="Cores to use.")] = 1,
+) -> None:
+    """Find, type and link the entities of each post, as JSON Lines."""
+    from functools import lru_cache
+    from itertools import tee
+
+    from bot.cli.output import print_json, progress
+    from bot.sources.post_file import read_texts
+    from engine.entities.parallel import annotate_stream
+    from engine.errors import InputError
+    from engine.knowledge.base import KnowledgeBase
+
+    base = KnowledgeBase.open(knowledge) if knowledge else KnowledgeBase.open(_default_folder(), missing_ok=True)
+    if method is Method.segment and not len(base):
+        raise InputError("The segment method needs a knowledge base: make one with `quartile knowledge build`.")
+    identity = lru_cache(50_000)(_identity)
+    posts, ahead = tee(read_texts(file))
+    annotations = annotate_stream(((post.text, post.lang or "") for post in ahead), base, method.value, threads)
+    with progress("Annotating") as advance:
+        for annotation, post in zip(annotations, posts, strict=True):
+            entities = [
+                {"start": m.start, "end": m.end, "type": m.type, **identity(m.key)} for m in annotation.mentions
+            ]
+            print_json({"id": post.id, "entities": entities})
+            advance(1)
+
+
+def _default_folder() -> Path:
+    from bot.settings import Settings
+
+    return Settings.load().knowledge_folder
+
+
+def _identity(key: str) -> dict[str, str]:
+    from engine.annotations import NIL_PREFIX
+    from engine.knowledge.keys import dbpedia_url, wikipedia_url
+
+    if key.startswith(NIL_PREFIX):
+        return {"nil": key}
+    dbpedia = dbpedia_url(key)
+    return {"link": key, "wikipedia": wikipedia_url(key)} | ({"dbpedia": dbpedia} if dbpedia else {})

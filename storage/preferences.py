@@ -1,7 +1,6 @@
 """Typed interests, profile edits and mutes: one current stance on each thing."""
 
 import sqlalchemy as sa
-from msgspec.structs import replace
 
 from engine.annotations import Annotation
 from engine.readers import Preference, PreferenceKind
@@ -40,17 +39,8 @@ def of(connection: sa.Connection, subscriber_id: int, *, unless_version: str | N
     return [Preference(*row) for row in connection.execute(query)]
 
 
-def refresh(
-    connection: sa.Connection, subscriber_id: int, old: Preference, key: str, annotation: Annotation, version: str
+def annotate(
+    connection: sa.Connection, subscriber_id: int, preference: Preference, annotation: Annotation, version: str
 ) -> None:
-    """Give a preference its annotation and today's key. Where two now name one entity, a mute wins, then the later."""
-    this = {"subscriber_id": subscriber_id, "kind": old.kind}
-    twins = [one for one in of(connection, subscriber_id) if one.kind == old.kind and one.key in (old.key, key)]
-    if key != old.key and twins:
-        remove(connection, subscriber_id, old.kind, old.key)
-        put(
-            connection, subscriber_id, replace(max(twins, key=lambda one: (one.stance == "muted", one.set_at)), key=key)
-        )
-    connection.execute(
-        preferences.update().filter_by(**this, key=key).values(annotation=annotation, annotator_version=version)
-    )
+    this = preferences.update().filter_by(subscriber_id=subscriber_id, kind=preference.kind, key=preference.key)
+    connection.execute(this.values(annotation=annotation, annotator_version=version))

@@ -1,0 +1,31 @@
+"""Finds the entities in new posts, and in old ones again after the model or knowledge base changes."""
+
+from datetime import timedelta
+from math import ceil
+
+from bot.app import App
+from bot.jobs.job import Job
+from storage import annotations
+
+POSTS_PER_UNIT = 500
+MOST_UNITS_AT_ONCE = 16
+
+
+def due(app: App) -> list[str]:
+    most = POSTS_PER_UNIT * MOST_UNITS_AT_ONCE
+    with app.db.connect() as connection:
+        waiting = annotations.count(connection, annotations.unannotated(), most)
+        waiting = waiting or annotations.count(connection, annotations.outdated(connection), most)
+    return [str(number) for number in range(ceil(waiting / POSTS_PER_UNIT))]
+
+
+def run(app: App, _unit: str) -> None:
+    from bot.recommend.annotating import annotate_posts
+
+    if not annotate_posts(app, annotations.unannotated(), POSTS_PER_UNIT, shared=True):
+        with app.db.connect() as connection:
+            outdated = annotations.outdated(connection)
+        annotate_posts(app, outdated, POSTS_PER_UNIT, shared=True)
+
+
+JOB = Job("annotate", "cpu", due, run, every=timedelta(seconds=15))

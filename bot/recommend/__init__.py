@@ -1,0 +1,1 @@
+"""Joins stored posts and profiles to the ranking engine."""

@@ -32,6 +32,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key", name=op.f("pk_alerts")),
     )
     op.create_table(
+        "annotator",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("vector_version", sa.Text(), nullable=False),
+        sa.Column("loaded_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_annotator")),
+    )
+    op.create_table(
         "cursors",
         sa.Column("account", sa.Text(), nullable=False),
         sa.Column("source", sa.Text(), nullable=False),
@@ -202,6 +210,17 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_errands_subscriber_id"), "errands", ["subscriber_id"], unique=False)
+    op.create_table(
+        "friends",
+        sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("rank", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["subscriber_id"], ["subscribers.id"], name=op.f("fk_friends_subscriber_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("subscriber_id", "account", name=op.f("pk_friends")),
+    )
+    op.create_index(op.f("ix_friends_account"), "friends", ["account"], unique=False)
     op.create_table(
         "posts",
         sa.Column("id", sa.Text(), nullable=False),

@@ -25,7 +25,7 @@ def main(
     if not simple:
         add_turkish(source, english, out)
         write(out / "names.tsv", "name type", english.names)
-    kept = english.simple if simple else english.articles.keys()
+    kept = english.simple & english.articles.keys() if simple else english.articles.keys()
     articles = (article for article in english.articles.values() if article.title in kept)
     write(
         out / "entities.tsv",

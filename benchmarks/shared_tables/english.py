@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from benchmarks.shared_tables.source import Source
 from benchmarks.shared_tables.types import FREEBASE
 from engine.knowledge.classify import type_of_description
-from engine.knowledge.keys import alias_key, alias_keys
+from engine.knowledge.keys import alias_key, alias_keys, bare_title
 
 # The share of an article's links that are taken to use an alias for which the source has no count.
 WIKIDATA_SHARE = 0.1
+CODE_SHARE = 0.005
 CANDIDATE_SHARE = 0.02
 REDIRECT_SHARE = 0.05
 LINKS_PER_SAMPLED_PAGE = 4
@@ -49,6 +50,7 @@ class English:
 
         rows = list(source.rows("en/redirects_lower"))
         self._targets = {key: target for key, (_, target) in zip(alias_keys([r[0] for r in rows]), rows, strict=True)}
+        self._by_other_name: dict[str, Article | None] = {}
         self._titles = {title for (title,) in source.rows("en/titles_lower")}
         self._capitalised: dict[str, int] = {}
         self._common: set[str] = set()
@@ -59,10 +61,11 @@ class English:
                 self._common.add(ngram)
 
         self._read_articles()
-        self._read_anchors()
         self._read_wikidata()
+        self._read_anchors()
         self._read_gazetteers()
         self._read_lower_case_titles()
+        self._drop_disambiguation_pages()
         for article in self.articles.values():
             if not article.type and article.title.endswith(")"):
                 article.type = _type(article.title[:-1].rpartition("(")[2])
@@ -125,18 +128,30 @@ class English:
             self._add(title, int(links), {"PER": "Person", "ORG": "Organization", "GPE": "Location"}.get(kind, ""))
         for name, _, _, views, occupation, *_ in rows("en/people_pantheon"):
             self._add(name, int(views) / 5000, "Person", occupation)
-        for title, views, _ in rows("en/pageviews_2012"):
-            if self.find(title) or " " in title or title.lower() not in self._targets:
-                self._add(title, 2 * math.sqrt(int(views)))
+
+    def _add_visited(self, title: str, estimate: float, is_redirect: bool = False) -> None:
+        """Links and page views lead to redirects as often as to articles."""
+        if not self.find(title):
+            key = alias_key(title)
+            target = self._by_other_name.get(title) or self._successor(title, key)
+            if not target and key in self._targets and key not in self._by_key:
+                target = self._by_key.get(alias_key(self._targets[key]))
+            if target:
+                self.redirects[title] = target
+            elif is_redirect:
+                return
+        self._add(title, estimate)
 
     def _read_anchors(self) -> None:
+        for title, views, _ in self._source.rows("en/pageviews_2012"):
+            self._add_visited(title, 2 * math.sqrt(int(views)))
         anchors = list(self._source.rows("en/anchors_sample"))
         pages: Counter[str] = Counter()
-        for _, target, _, count, is_redirect in anchors:
-            if is_redirect != "1" or self.find(target) or self._successor(target, alias_key(target)):
-                pages[target] += int(count)
+        for _, target, _, count, _ in anchors:
+            pages[target] += int(count)
+        redirects = {row[1] for row in anchors if row[4] == "1"}
         for target, linking in pages.items():
-            self._add(target, 15 * linking)
+            self._add_visited(target, 15 * linking, target in redirects)
         for anchor, target, _, count, _ in anchors:
             if article := self.find(target):
                 self.aliases.append((anchor, article, "en", LINKS_PER_SAMPLED_PAGE * int(count), 0))
@@ -155,7 +170,10 @@ class English:
             about = ", ".join(label for label in labels.split("|")[:3] if label != "human")
             if article := self._add(title, 15 + 5 * len(names), kind, about):
                 article.type = kind or article.type
-                self.aliases += [(name, article, "en", 0, WIKIDATA_SHARE) for name in names]
+                for name in names:
+                    # Two capitals are more often a postal or country code than a name in use.
+                    self.aliases.append((name, article, "en", 0, WIKIDATA_SHARE if len(name) > 2 else CODE_SHARE))
+                    self._by_other_name[name] = None if name in self._by_other_name else article
                 self.aliases += [(name, article, "tr", 0, WIKIDATA_SHARE) for name in turkish.split("|")]
 
     def _title_among(self, names: list[str], kind: str, claimed: set[str]) -> str:
@@ -210,6 +228,18 @@ class English:
             if article := self._by_key.get(target_key):
                 article.estimates.append(5 * len(keys))
                 self.aliases += [(key, article, "en", 0, REDIRECT_SHARE) for key in keys if key not in self._by_key]
+
+    def _drop_disambiguation_pages(self) -> None:
+        """A bare title of which nothing is known, beside better-known qualified ones, only lists those."""
+        qualified: dict[str, list[float]] = defaultdict(list)
+        for article in self.articles.values():
+            if article.title.endswith(")"):
+                qualified[bare_title(article.title)].append(article.popularity)
+        for title, others in qualified.items():
+            bare = self.articles.get(title)
+            if bare and not (bare.type or bare.description) and 2 * max(others) > bare.popularity:
+                self.disambiguations.add(title)
+                del self.articles[title]
 
 
 def _type(description: str) -> str:

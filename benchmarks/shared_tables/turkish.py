@@ -24,7 +24,7 @@ def add_turkish(source: Source, english: English, out: Path) -> None:
         # People are spelt alike in both languages.
         if not article and " " in title:
             article = english.find(title)
-        if article:
+        if article and article.title in english.articles:
             titles.append((article.title, "tr", title))
         else:
             key = f"tr:{title}"

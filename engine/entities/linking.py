@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from engine.annotations import Mention
 from engine.entities.names import Name
@@ -37,6 +38,12 @@ class Linker:
 
     def link(self, text: str, lang: str, names: Sequence[Name]) -> tuple[Mention, ...]:
         meanings = [self._senses.of(name.key, name.type, lang) for name in names]
+        for place, (name, after) in enumerate(pairwise(names)):
+            # Paris, Texas
+            if after.type == "Location" == name.type and self._knowledge.has_alias(both := f"{name.key} {after.key}"):
+                within = self._senses.of(both, "Location", lang)
+                if within.senses and ", " in within.senses[0].entity.key:
+                    meanings[place] = within
         mentions = []
         for place, (name, (senses, nil)) in enumerate(zip(names, meanings, strict=True)):
             nil *= name.caution

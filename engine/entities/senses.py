@@ -24,6 +24,7 @@ _SHARE_BY_KINDS = [max((s for kind, s in _SHARES.items() if bits & kind.value), 
 _ALTERED = 0.3
 _CONTAINED = 0.03
 _OTHER_LANGUAGE = 0.2
+_PEOPLE_SAMPLED = 12
 
 # How readily a name that the tagger takes for the first type is an article of the second.
 _UNTYPED = 0.3
@@ -37,11 +38,9 @@ _ALIKE: dict[tuple[EntityType, EntityType], float] = {
     ("Organization", "Product"): 0.4,
     ("Organization", "Event"): 0.2,
     ("Organization", "Location"): 0.08,
-    ("Organization", "Thing"): 0.1,
     ("Product", "Organization"): 0.5,
     ("Product", "Character"): 0.3,
     ("Product", "Event"): 0.2,
-    ("Product", "Thing"): 0.2,
     ("Event", "Organization"): 0.3,
     ("Event", "Product"): 0.3,
     ("Event", "Thing"): 0.3,
@@ -53,7 +52,9 @@ _ALIKE: dict[tuple[EntityType, EntityType], float] = {
 # The weight of "something without an article".
 NIL_OF_PHRASE = 0.3
 NIL_OF_WORD = 2.0
+NIL_OF_TWO_LETTERS = 20.0
 NIL_OF_LONE_PERSON = 10.0
+NIL_OF_GIVEN_NAME = 500.0
 # A name that Wikipedia writes far more often than its candidates explain, such as Mike, is mostly someone else's.
 NIL_PER_USE = 0.05
 
@@ -108,7 +109,21 @@ class Senses:
         counts = ngrams.get(key)
         # Other languages' counts say how known a name is there, which English links do not measure.
         uses = counts.capitalised * _CORPUS_WORDS / max(ngrams.total, _CORPUS_WORDS) if counts else 0
-        return (NIL_OF_LONE_PERSON if kind in ("Person", None) else NIL_OF_WORD) + NIL_PER_USE * uses
+        weight = NIL_OF_WORD + NIL_PER_USE * uses
+        if len(key) == 2:
+            weight += NIL_OF_TWO_LETTERS
+        if kind in ("Person", None):
+            weight += NIL_OF_GIVEN_NAME if self._is_given_name(key) else NIL_OF_LONE_PERSON
+        return weight
+
+    def _is_given_name(self, word: str) -> bool:
+        """Whether it starts people's names more often than it ends them."""
+        balance = 0
+        for title in self._knowledge.titles_containing(word, _PEOPLE_SAMPLED):
+            alias = self._knowledge.alias(title)
+            if alias and alias.candidates and alias.candidates[0].entity.type == "Person":
+                balance += title.startswith(word) - title.endswith(word)
+        return balance >= 2
 
 
 def _spellings(key: str, lang: str) -> Iterator[tuple[str, float]]:

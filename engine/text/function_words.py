@@ -6,11 +6,11 @@ Encyclopedia counts cannot supply these: "lol" and "lütfen" are rare there, and
 from engine.text.casing import fold
 
 
-def _folded(text: str) -> frozenset[str]:
+def folded_set(text: str) -> frozenset[str]:
     return frozenset(fold(text).replace("'", "").split())
 
 
-_ENGLISH = _folded("""
+_ENGLISH = folded_set("""
     a about above after again against all almost also always am an and another any anyone anything are aren't around
     as at away back be because been before being below between both but by can can't cannot could couldn't did didn't
     do does doesn't doing don't down during each either else even ever every everyone everything few for from get gets
@@ -25,7 +25,7 @@ _ENGLISH = _folded("""
     ah amp aw bro btw damn dude haha hahaha hello hey hi idk imo lmao lol nah oh ok okay omg please pls really rt smh
     tbh thank thanks u ugh ur wow wtf yeah yep yes yo
 """)
-_TURKISH = _folded("""
+_TURKISH = folded_set("""
     acaba ama ancak artık aslında az bana bazı belki ben bence beni benim beri bile bir biraz biri birlikte biz bize
     bizi bizim böyle bu bugün buna bunlar bunu bunun burada bütün çok çünkü da daha de değil diye dün en eğer evet
     fakat falan gene gibi göre hangi hani hatta hayır hem hemen hep hepsi her herkes hiç için ile ise işte kadar kendi

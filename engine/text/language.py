@@ -5,76 +5,16 @@ from functools import cache
 from typing import Any
 
 from engine.text.casing import fold
-from engine.text.function_words import FUNCTION_WORDS
+from engine.text.function_words import FUNCTION_WORDS, folded_set
 from engine.text.tokens import URL
 
 DEFAULT = "en"
 SAMPLE_CHARACTERS = 400
 # Function words of English or Turkish that are everyday words in other languages too.
-_SHARED = frozenset(
-    [
-        "a",
-        "also",
-        "am",
-        "an",
-        "as",
-        "be",
-        "ben",
-        "bile",
-        "da",
-        "de",
-        "do",
-        "en",
-        "had",
-        "has",
-        "he",
-        "hem",
-        "her",
-        "i",
-        "in",
-        "is",
-        "ise",
-        "kim",
-        "la",
-        "me",
-        "mi",
-        "mu",
-        "ne",
-        "no",
-        "o",
-        "of",
-        "on",
-        "once",
-        "or",
-        "sen",
-        "so",
-        "to",
-        "tum",
-        "u",
-        "us",
-        "var",
-        "ve",
-        "via",
-        "was",
-        "we",
-        "will",
-        "ya",
-        "yo",
-        "ah",
-        "amp",
-        "haha",
-        "hahaha",
-        "lol",
-        "ok",
-        "rt",
-        "oh",
-        "hey",
-        "hi",
-        "wow",
-        "omg",
-        "wtf",
-    ]
-)
+_SHARED = folded_set("""
+    a also am an as be ben bile da de do en had has he hem her i in is ise kim la me mi mu ne no o of on once or
+    sen so to tum u us var ve via was we will ya yo ah amp haha hahaha lol ok rt oh hey hi wow omg wtf
+""")
 _ENGLISH = FUNCTION_WORDS["en"] - FUNCTION_WORDS["tr"] - _SHARED
 _TURKISH = FUNCTION_WORDS["tr"] - FUNCTION_WORDS["en"] - _SHARED
 _MARKUP = re.compile(rf"[@#]\w+|{URL}")

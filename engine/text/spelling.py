@@ -17,6 +17,7 @@ _MOST_REPEATS = 4
 _STRETCHED = re.compile(r"([a-z])\1\1")
 _REPEAT = re.compile(r"([a-z])\1+")
 _VOWELS = "aeiou"
+_OFTEN_DROPPED = _VOWELS + "hnrt"
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _CONFUSED_WITH = {
     letter: row[max(place - 1, 0) : place + 2] + _VOWELS * (letter in _VOWELS)
@@ -80,5 +81,5 @@ def _slips(word: str) -> Iterator[str]:
         yield head + tail[:1] + letter + tail[1:]
         for other in _CONFUSED_WITH[letter]:
             yield head + other + tail
-        for dropped in _VOWELS + letter:
+        for dropped in _OFTEN_DROPPED + letter:
             yield head + dropped + letter + tail

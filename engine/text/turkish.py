@@ -1,6 +1,7 @@
 """Turkish noun endings, on folded words, so that ASCII spellings work too."""
 
 import re
+from functools import lru_cache
 
 SHORTEST_STEM = 3
 _VOWELS = "aeiou"
@@ -22,7 +23,8 @@ _LONGEST_ENDING = 14
 _HARD = {"b": "p", "d": "t", "g": "k"}
 
 
-def stems(word: str) -> list[str]:
+@lru_cache(50_000)
+def stems(word: str) -> tuple[str, ...]:
     """What the folded word may be without plural, possessive and case endings, longest first.
 
     `filmlerini` gives `film` among others, and `kitabi` gives `kitap`. Only a dictionary can say which is right.
@@ -35,4 +37,4 @@ def stems(word: str) -> list[str]:
             found.append(stem)
             if ending[0] in _VOWELS and stem[-1] in _HARD:
                 found.append(stem[:-1] + _HARD[stem[-1]])
-    return found
+    return tuple(found)

@@ -1,0 +1,85 @@
+"""Linking, given the names: each is marked in the text as [name:type]."""
+
+import re
+
+import pytest
+
+from engine.entities.linking import Linker
+from engine.entities.names import Name
+from engine.entities.senses import Senses
+from engine.entities.tags import Tags
+from engine.knowledge.base import KnowledgeBase
+from engine.knowledge.keys import alias_key
+
+
+def link(knowledge, text, lang="en"):
+    marked = re.finditer(r"\[(.+?):(\w+)]", text)
+    names = [Name(*match.span(1), match[2], alias_key(match[1]), match[1]) for match in marked]
+    return Linker(knowledge, Senses(knowledge)).link(text, lang, names)
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        pytest.param("[Paris:Location]", ["Paris"], id="popularity"),
+        pytest.param("[Apple:Organization] or an [apple:Thing]", ["Apple Inc.", "Apple"], id="type"),
+        pytest.param("[Paris:Location], [Texas:Location]", ["Paris, Texas", "Texas"], id="place within a place"),
+        pytest.param("[Williams:Person] wins at tennis", ["Serena Williams"], id="context"),
+        pytest.param("[Georgia:Location], [Tbilisi:Location]", ["Georgia (country)", "Tbilisi"], id="coherence"),
+        pytest.param("[Georgia:Location], [Atlanta:Location]", ["Georgia (U.S. state)", "Atlanta"], id="coherence"),
+        pytest.param("[Williams:Person] again", ["#williams"], id="unsure"),
+        pytest.param("thanks [Lauren:Person]", ["#lauren"], id="given name"),
+        pytest.param("[Robin Williams:Person]. [Williams:Person]", ["Robin Williams"] * 2, id="spreading"),
+        pytest.param("[Ida Obama:Person]. [Obama:Person]", ["#idaobama"] * 2, id="spreading a cluster"),
+        pytest.param("[Paris Hilton:Person] in [Paris:Location]", ["Paris Hilton", "Paris"], id="no spreading"),
+        pytest.param("[Red Fox Trust:Organization] ([RFT:Organization])", ["#redfoxtrust"] * 2, id="initials"),
+        pytest.param("[President Obama:Person]", ["Barack Obama"], id="honorific and surname"),
+        pytest.param("[The Force Awakens:Product]", ["Star Wars: The Force Awakens"], id="subtitle"),
+        pytest.param("[lakers:Organization]", ["Los Angeles Lakers"], id="team"),
+        pytest.param("[WHO:Organization]", ["World Health Organization"], id="known initials"),
+        pytest.param("[Mustafa Kemal:Person]", ["Mustafa Kemal Atatürk"], id="containment"),
+    ],
+)
+def test_choice(knowledge, text, keys):
+    assert [mention.key for mention in link(knowledge, text)] == keys
+
+
+def test_english_and_turkish_titles_are_one_entity(knowledge):
+    [english], [turkish] = link(knowledge, "[Germany:Location]"), link(knowledge, "[almanyada:Location]", "tr")
+    assert (english.key, english.name, turkish.key, turkish.name) == ("Germany", "Germany", "Germany", "Almanya")
+
+
+def test_an_article_corrects_the_type(knowledge):
+    assert link(knowledge, "[Darth Vader:Person]")[0].type == "Character"
+
+
+def test_clusters_join_spellings_but_not_short_names():
+    def cluster(name):
+        return link(KnowledgeBase.empty(), f"[{name}:Person]")[0].key
+
+    assert len(set(map(cluster, ["Ada Çelik", "ADA CELIK", "Dr. Ada Çelik", "AdaCelik", "Ada-Çelik"]))) == 1
+    assert len(set(map(cluster, ["Ada", "Adam", "Ada Çelik", "Ada Kaya", "Al"]))) == 5
+
+
+@pytest.mark.parametrize(
+    ("tag", "key"),
+    [("TheForceAwakens", "the force awakens"), ("starwars", "star wars"), ("STARWARS", "star wars"), ("xq7", "xq 7")],
+)
+def test_hashtags_split_into_names(knowledge, tag, key):
+    assert Tags(knowledge, Senses(knowledge)).key(tag, "en") == key
+
+
+@pytest.mark.parametrize(
+    ("handle", "shown", "key"),
+    [
+        ("potus44", "Barack Obama 🇺🇸 (he/him)", "Barack Obama"),
+        ("realBarackObama", "", "Barack Obama"),
+        ("ac_1990", "Ada Çelik", "#adacelik"),
+        ("ac_1990", "Ada", "#ac1990"),
+        ("fan_99", "Paris", "#fan99"),
+    ],
+)
+def test_handles_resolve_through_display_names(knowledge, handle, shown, key):
+    senses = Senses(knowledge)
+    name = Tags(knowledge, senses).handle(handle, 1, "Person", "en", shown)
+    assert Linker(knowledge, senses).link("@" + handle, "en", [name])[0].key == key

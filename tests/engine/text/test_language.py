@@ -1,0 +1,28 @@
+import pytest
+
+from engine.text.language import language_of
+
+
+@pytest.mark.parametrize(
+    ("text", "lang"),
+    [
+        ("They said that the vote is tomorrow", "en"),
+        ("Erdoğan says that the talks will resume", "en"),
+        ("Lakers beat Celtics 102-99 behind LeBron James", "en"),
+        ("Kemal Sunalın tüm filmlerini seviyorum", "tr"),
+        ("bugun hava cok guzel ama ben evdeyim", "tr"),
+        ("Galatasaray deplasmanda kazandi, taraftarlar sokaklara dokuldu", "tr"),
+        ("El presidente anunció hoy nuevas medidas para la economía del país", "es"),
+        ("Die Regierung hat heute neue Maßnahmen für die Wirtschaft angekündigt", "de"),
+        ("Сегодня в Москве идёт снег, и это очень красиво", "ru"),
+        ("", "en"),
+        ("🎉🎉 https://example.org", "en"),
+    ],
+)
+def test_detection(text, lang):
+    assert language_of(text) == lang
+
+
+@pytest.mark.parametrize(("declared", "lang"), [("TR", "tr"), ("pt-BR", "pt"), (" de_AT", "de"), ("und", "en")])
+def test_a_declared_language_wins_unless_it_is_no_language(declared, lang):
+    assert language_of("what is this about", declared) == lang

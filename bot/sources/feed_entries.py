@@ -1,0 +1,148 @@
+"""A downloaded RSS or Atom document as posts."""
+
+import hashlib
+import io
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import feedparser
+from feedparser.encodings import convert_to_utf8
+
+from bot.sources.markup import parse_html, text_of, web_link
+from bot.sources.source import SourceError
+from bot.sources.web import MAX_BYTES, Answer
+from engine.posts import Account, Link, Media, Post
+
+MAX_TAGS = 200_000
+"""Parsing costs by the tag. A podcast of 3,000 episodes has about 100,000."""
+MAX_ENTRIES = 500
+TITLE_LENGTH = 300
+SUMMARY_LENGTH = 500
+"""A card shows the opening and links to the rest."""
+
+_MAX_HTML = 50_000
+_ENTITY = re.compile(rb"<!ENTITY[^\"]{0,200}\"([^\"]*)")
+# The lines that WordPress adds to every summary.
+_FOOTER = re.compile(
+    r"\n+(?:The post .+ (?:appeared first|first appeared) on .+|.+ yazısı ilk önce .+ ortaya çıktı\.)$"
+)
+
+
+@dataclass(frozen=True)
+class Feed:
+    title: str
+    site: str
+    lang: str
+    base: str
+    entries: dict[str, Any]
+    """By `fingerprint` of what identifies each, newest first."""
+
+
+def fingerprint(text: str | bytes, length: int = 12) -> str:
+    content = text.encode(errors="replace") if isinstance(text, str) else text
+    return hashlib.sha256(content).hexdigest()[:length]
+
+
+def parse_feed(answer: Answer) -> Feed | None:
+    """None if the document is no feed. One that is not quite XML is read as far as it goes."""
+    headers = {"content-type": answer.headers.get("Content-Type", "")}
+    try:
+        content = convert_to_utf8(headers, answer.body, {})
+        if not re.search(rb"<(?:\w+:)?(?:rss|feed|RDF)[\s>]", content, re.I):
+            return None
+        _check_cost(content, answer)
+        # Given bytes or a string, feedparser first tries them as a file name.
+        parsed = feedparser.parse(
+            io.BytesIO(content),
+            response_headers={"content-type": "application/xml; charset=utf-8"},
+            sanitize_html=False,
+            resolve_relative_uris=False,
+        )
+    except (ValueError, LookupError, OverflowError, AttributeError, TypeError, AssertionError, RecursionError):
+        raise SourceError("refused", f"The feed at {answer.url.host} is too damaged to read.") from None
+    if not parsed.entries and not parsed.get("version"):
+        return None
+    base = str(answer.url.copy_with(userinfo=b""))
+    newest_first = sorted(parsed.entries, key=lambda entry: _date(entry) or (9999,), reverse=True)[:MAX_ENTRIES]
+    return Feed(
+        title=_shortened(_line(parsed.feed.get("title_detail")), TITLE_LENGTH),
+        site=web_link(parsed.feed.get("link"), base),
+        lang=re.split("[-_]", str(parsed.feed.get("language") or ""))[0].strip().lower(),
+        base=base,
+        entries=_identified(newest_first),
+    )
+
+
+def entry_post(feed: Feed, key: str, author: Account, now: datetime) -> Post | None:
+    """An entry with no date, or one in the future, is dated when first seen. None if it has no words."""
+    entry = feed.entries[key]
+    title = _shortened(_line(entry.get("title_detail")), TITLE_LENGTH)
+    summary = _FOOTER.sub("", _text(entry.get("summary_detail")) or _text(next(iter(entry.get("content", ())), None)))
+    summary = _shortened(summary, SUMMARY_LENGTH)
+    text = summary if summary.startswith(title.removesuffix("…")) else f"{title}\n\n{summary}".strip()
+    if not text:
+        return None
+    # feedparser takes an id for the link when there is none, and "1234" is no relative URL.
+    guessed = entry.get("link") == entry.get("id")
+    url = web_link(entry.get("feedburner_origlink") or entry.get("link"), "" if guessed else feed.base)
+    return Post(
+        id=f"feed:{fingerprint(author.key, 16)}/{key}",
+        author=author,
+        created_at=entry_time(entry, now),
+        text=text,
+        lang=feed.lang if len(feed.lang) == 2 else "",
+        url=url,
+        links=(Link(url, title),) if url else (),
+        media=_picture(entry, feed.base),
+    )
+
+
+def entry_time(entry: Any, now: datetime) -> datetime:
+    try:
+        year, month, day, hour, minute, second = _date(entry)
+        return min(datetime(year, month, day, hour, minute, min(second, 59), tzinfo=UTC), now)
+    except ValueError:
+        return now
+
+
+def _date(entry: Any) -> tuple[int, ...]:
+    fields = dict(entry)
+    return tuple(fields.get("published_parsed") or fields.get("updated_parsed") or ())[:6]
+
+
+def _identified(entries: list[Any]) -> dict[str, Any]:
+    """By id, else link, else words. Where a feed gives several stories one id or link, their titles tell them apart."""
+    names = [entry.get("id") or entry.get("link") or "" for entry in entries]
+    identified: dict[str, Any] = {}
+    for name, entry in zip(names, entries, strict=True):
+        words = entry.get("title") or entry.get("summary", "")
+        identified.setdefault(fingerprint(name if name and names.count(name) == 1 else f"{name} {words}"), entry)
+    return identified
+
+
+def _check_cost(content: bytes, answer: Answer) -> None:
+    longest_entity = max(map(len, _ENTITY.findall(content)), default=0)
+    if content.count(b"<") > MAX_TAGS or longest_entity * content.count(b"&") > MAX_BYTES:
+        raise SourceError("refused", f"The feed at {answer.url.host} is too large to read.")
+
+
+def _text(detail: Any) -> str:
+    value = str(detail.get("value", ""))[:_MAX_HTML] if detail else ""
+    return value.strip() if not value or detail.get("type") == "text/plain" else text_of(parse_html(value))
+
+
+def _line(detail: Any) -> str:
+    return " ".join(_text(detail).split())
+
+
+def _shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[:length].rsplit(maxsplit=1)[0] + "…"
+
+
+def _picture(entry: Any, base: str) -> tuple[Media, ...]:
+    attached = [*entry.get("media_content", ()), *entry.get("enclosures", ())]
+    pictures = [one for one in attached if "image" in f"{one.get('type')} {one.get('medium')}"]
+    urls = (web_link(one.get("url") or one.get("href"), base) for one in [*pictures, *entry.get("media_thumbnail", ())])
+    return tuple(Media(url) for url in urls if url)[:1]

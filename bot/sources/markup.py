@@ -1,0 +1,41 @@
+"""HTML as the text that a reader sees."""
+
+import re
+from urllib.parse import urljoin
+
+from lxml import etree
+
+_BLOCKS = ("p", "div", "blockquote", "pre", "ul", "ol", "table", "figure", "h1", "h2", "h3", "h4", "h5", "h6", "hr")
+_BREAKS = {**dict.fromkeys(_BLOCKS, "\n\n"), "br": "\n", "li": "\n", "tr": "\n", "td": " ", "th": " "}
+_UNSEEN = ("head", "script", "style", "template", "iframe", "noscript", "svg")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+Element = etree._Element
+
+
+def parse_html(html: str) -> Element:
+    content = _NOT_XML.sub("", html).encode()
+    root = etree.fromstring(content, etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True))
+    return etree.Element("html") if root is None else root
+
+
+def text_of(root: Element, keep_line_ends: bool = False) -> str:
+    """Paragraphs end in a blank line, and other white space collapses as it does in a browser."""
+    etree.strip_elements(root, *_UNSEEN, with_tail=False)
+    parts = []
+    for event, element in etree.iterwalk(root, events=("start", "end")):
+        if event == "end" or element.tag in _BLOCKS:
+            parts.append(_BREAKS.get(element.tag, ""))
+        text = (element.text if event == "start" else element.tail) or ""
+        parts.append(text if keep_line_ends else text.replace("\n", " "))
+    lines = (" ".join(line.split()) for line in _NOT_XML.sub("", "".join(parts)).split("\n"))
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+
+
+def web_link(url: str | None, base: str = "") -> str:
+    """The URL made absolute, or "" if it is not one to show: `javascript:` and the like."""
+    try:
+        absolute = urljoin(base, url.strip()).replace(" ", "%20") if url else ""
+    except ValueError:
+        return ""
+    return absolute if re.fullmatch(r"https?://[^\s/]\S*", absolute, re.I) else ""

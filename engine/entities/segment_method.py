@@ -12,6 +12,8 @@ from engine.text.spelling import Speller
 from engine.text.turkish import stems
 
 CACHED_PHRASES = 100_000
+# A base imported without n-grams still knows its titles.
+_WORDS_IF_UNCOUNTED = 1_000_000
 
 
 class WikipediaCorpus:
@@ -25,8 +27,7 @@ class WikipediaCorpus:
         count = self._count(" ".join(phrase))
         if not count and self._lang == "tr":
             count = max((self._count(" ".join((*phrase[:-1], stem))) for stem in stems(phrase[-1])), default=0)
-        # A base imported without counts still knows its titles.
-        return count / (self._ngrams.total or len(self._knowledge)) if count else 0.0
+        return count / (self._ngrams.total or _WORDS_IF_UNCOUNTED)
 
     def _count(self, key: str) -> int:
         """Rare phrases are pruned from the counts, but a title occurs at least once."""

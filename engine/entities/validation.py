@@ -12,6 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from engine.entities.segmentation import Phrase
 from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.values import Entity, Kind
+from engine.text.function_words import FUNCTION_WORDS
 from engine.text.turkish import stems
 
 # Of the longer string. "Mustafa Kemal" is 0.38 from "Mustafa Kemal Atatürk".
@@ -19,6 +20,7 @@ FURTHEST = 0.45
 SHORTEST_NAME = 2
 _NAMES_IT = Kind.TITLE | Kind.REDIRECT | Kind.OWN
 _FEWEST_LINKS = 5
+_NAME_CAPITALISATION = 0.5
 
 
 class Match(NamedTuple):
@@ -35,10 +37,9 @@ def validate(phrase: Phrase, lang: str, knowledge: KnowledgeBase) -> Match | Non
     if entity := _meaning(text, lang, knowledge):
         return Match(entity, 0, len(phrase))
     # An ending is no difference in meaning, however long it is.
-    uninflected = [(entity, key) for key in _uninflected(phrase, lang) if (entity := _meaning(key, lang, knowledge))]
-    if uninflected:
-        count = knowledge.ngrams(lang).count
-        return Match(max(uninflected, key=lambda found: count(found[1]) * 10 ** len(found[1]))[0], 0, len(phrase))
+    for key in _uninflected(phrase, lang, knowledge):
+        if entity := _meaning(key, lang, knowledge):
+            return Match(entity, 0, len(phrase))
     near = [
         (Levenshtein.distance(text, title), -entity.popularity, first, last, entity)
         for title, first, last in _overlapping(phrase, lang, knowledge)
@@ -54,30 +55,43 @@ def is_near(key: str, title: str) -> bool:
     return Levenshtein.normalized_distance(key, title) <= FURTHEST
 
 
-def _uninflected(phrase: Phrase, lang: str) -> list[str]:
-    return [" ".join((*phrase[:-1], stem)) for stem in stems(phrase[-1])] if lang == "tr" else []
+def _uninflected(phrase: Phrase, lang: str, knowledge: KnowledgeBase) -> list[str]:
+    if lang != "tr":
+        return []
+    count = knowledge.ngrams(lang).count
+    # "başka" is far commoner than "Bask", so it is no form of it.
+    likely = [s for s in stems(phrase[-1]) if s not in FUNCTION_WORDS[lang] and 3 * count(s) >= count(phrase[-1])]
+    return [" ".join((*phrase[:-1], stem)) for stem in likely]
 
 
 def _overlapping(phrase: Phrase, lang: str, knowledge: KnowledgeBase) -> Iterator[tuple[str, int, int]]:
     size = len(phrase)
     if size == 1:
         return
-    for key in (" ".join(phrase), *_uninflected(phrase, lang)):
+    for key in (" ".join(phrase), *_uninflected(phrase, lang, knowledge)):
         for title in knowledge.titles_containing(key):
             yield title, 0, size
     for first in range(size):
         for last in range(first + 1, size + (first > 0)):
-            for key in (" ".join(phrase[first:last]), *_uninflected(phrase[first:last], lang)):
+            for key in (" ".join(phrase[first:last]), *_uninflected(phrase[first:last], lang, knowledge)):
                 yield key, first, last
 
 
 def _meaning(key: str, lang: str, knowledge: KnowledgeBase) -> Entity | None:
     """The article that this language's Wikipedia has under the name, or usually links it to."""
     alias = knowledge.alias(key)
-    in_language = lang in knowledge.languages
-    for candidate in alias.candidates if alias else ():
-        if (candidate.count >= _FEWEST_LINKS or candidate.kinds & _NAMES_IT) and (
-            lang in candidate.languages or " " in key or not in_language
-        ):
+    if alias is None:
+        return None
+    is_word = " " not in key
+    capitalisation = knowledge.ngrams(lang).capitalisation(key)
+    is_common = capitalisation is not None and capitalisation < _NAME_CAPITALISATION
+    for candidate in alias.candidates:
+        if is_word and lang in knowledge.languages and lang not in candidate.languages:
+            continue
+        # Nearly every common word is also the name of some song or film.
+        if is_common and is_word:
+            if candidate.kinds & _NAMES_IT and candidate.entity.type in ("Thing", None):
+                return candidate.entity
+        elif candidate.kinds & _NAMES_IT or candidate.count >= _FEWEST_LINKS:
             return candidate.entity
     return None

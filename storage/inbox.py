@@ -79,6 +79,12 @@ def count_attempt(connection: sa.Connection, update_id: int) -> None:
     connection.execute(inbox.update().where(inbox.c.id == update_id).values(attempts=inbox.c.attempts + 1))
 
 
+def trim(connection: sa.Connection, chat: str, keep: int) -> int:
+    """Drop the chat's waiting updates beyond the first `keep`, and say how many those were."""
+    surplus = sa.select(inbox.c.id).where(inbox.c.chat == chat).order_by(inbox.c.id).offset(keep)
+    return connection.execute(inbox.update().where(inbox.c.id.in_(surplus)).values(_HANDLED)).rowcount
+
+
 def size(connection: sa.Connection) -> int:
     return connection.execute(sa.select(sa.func.count()).where(_waiting)).scalar_one()
 

@@ -78,6 +78,10 @@ class Channel(Protocol):
         """Called when this process begins to poll. An `InputError`, such as a bad token, stops the bot."""
         return
 
+    def stop(self) -> None:
+        """Makes a `receive` that is waiting return now."""
+        return
+
     def receive(self, store: Store) -> None:
         """Fetch once, oldest first. `store` commits or raises: confirm to the service only after it returns."""
 

@@ -15,6 +15,7 @@ from bot.channels.channel import Channel, ChatClosed, Rejected, RetryLater, Unav
 from bot.channels.registry import channels
 from bot.messages import Blocked, Incoming, Outgoing
 from storage import inbox, outbox
+from storage.outages import is_outage
 
 LONGEST_BACKOFF_SECONDS = 60
 # For errors that no channel foresaw. A service that is down is waited for however long it takes.
@@ -49,9 +50,9 @@ def deliver_outbox(app: App) -> int:
 def attempt(app: App, channel: Channel, queued: outbox.Queued) -> Outcome:
     try:
         return _send(app, channel, queued)
-    except sa.exc.OperationalError:
-        raise
     except Exception as error:
+        if is_outage(error):
+            raise
         return Outcome(_after_failure(app, queued, error), error)
 
 

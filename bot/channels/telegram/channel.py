@@ -1,0 +1,156 @@
+"""Polls Telegram and sends to it."""
+
+import re
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, Future
+from typing import Any
+
+import structlog
+from msgspec.structs import replace
+from telegram import Update
+from telegram.constants import CallbackQueryLimit, FloodLimit, MessageLimit, ParseMode
+
+from bot.app import App
+from bot.channels.channel import Channel, ChannelError, Received, Rejected, SendLimits, Store, Window
+from bot.channels.registry import FEATURES
+from bot.channels.splitting import length, split
+from bot.channels.telegram import markup, updates
+from bot.channels.telegram.client import BadToken, Client
+from bot.conversation import startup
+from bot.messages import Outgoing, Span
+from engine.errors import InputError
+
+LONG_POLL_SECONDS = 25
+BAD_TOKEN = "Telegram does not accept TELEGRAM_BOT_TOKEN; copy the token again from @BotFather."
+
+log = structlog.get_logger()
+
+
+class TelegramChannel(Channel):
+    name = "telegram"
+    features = FEATURES[name]
+    limits = SendLimits(
+        overall=(Window(FloodLimit.MESSAGES_PER_SECOND, 1),),
+        chat_gap=1 / FloodLimit.MESSAGES_PER_SECOND_PER_CHAT,
+        chat_burst=2,
+    )
+
+    def __init__(self, app: App) -> None:
+        token = app.settings.telegram_bot_token.get_secret_value() if app.settings.telegram_bot_token else ""
+        if not re.fullmatch(r"[\w:-]+", token, re.ASCII):
+            raise InputError("TELEGRAM_BOT_TOKEN should look like 123456:ABC-def, as @BotFather gives it.")
+        self._app = app
+        self._client = Client(token, app.settings.telegram_api_url)
+        self._bot = self._client.bot
+        self._offset: int | None = None
+        self._poll: Future[tuple[Update, ...]] = Future()
+        self.username = ""
+        self.long_poll_seconds = LONG_POLL_SECONDS
+        app.closing.callback(self._client.close)
+
+    def check_token(self) -> str:
+        """The bot's user name."""
+        try:
+            return self._client.call(self._bot.get_me()).username or ""
+        except BadToken:
+            raise InputError(BAD_TOKEN) from None
+
+    def start(self) -> None:
+        self.username = self.check_token()
+        self._client.call(self._bot.delete_webhook())
+        for language in (None, *startup.LANGUAGES):
+            commands = startup.menu(language or "en")
+            self._client.begin(self._bot.set_my_commands(commands, language_code=language)).add_done_callback(_note)
+        log.info("telegram_ready", address=f"https://t.me/{self.username}")
+        if code := startup.first_invite(self._app):
+            log.warning("open_this_invite_to_subscribe", link=f"https://t.me/{self.username}?start={code}")
+
+    def stop(self) -> None:
+        self._poll.cancel()
+
+    def receive(self, store: Store) -> None:
+        request = self._bot.get_updates(self._offset, timeout=self.long_poll_seconds, allowed_updates=updates.WANTED)
+        self._poll = self._client.begin(request)
+        try:
+            batch = self._poll.result()
+        except CancelledError:
+            return
+        except BadToken as error:
+            # The other status that means a bad token, 404, is by now more likely a proxy's.
+            if "unauthorized" in str(error).lower():
+                raise InputError(BAD_TOKEN) from None
+            raise
+        store([received for update in batch if (received := self._translate(update))])
+        # The next poll confirms the batch. No offset is kept beyond that, as ids restart after an idle week.
+        self._offset = batch[-1].update_id + 1 if batch else None
+
+    def _translate(self, update: Update) -> Received | None:
+        try:
+            return updates.translate(update, self.username, self._app.now())
+        except Exception:
+            log.exception("update_unreadable", update=update.update_id)
+            return None
+
+    def parts(self, outgoing: Outgoing) -> Sequence[Outgoing]:
+        if outgoing.attachment and sum(length(span.text) for span in outgoing.spans) > MessageLimit.CAPTION_LENGTH:
+            file = Outgoing(attachment=outgoing.attachment, silent=outgoing.silent)
+            return [file, *split(replace(outgoing, attachment=None, silent=True), MessageLimit.MAX_TEXT_LENGTH)]
+        return split(outgoing, MessageLimit.MAX_TEXT_LENGTH)
+
+    def send(self, chat: str, part: Outgoing, edit: str = "") -> str:
+        try:
+            return self._put(chat, part, edit)
+        except Rejected:
+            # Telegram refuses a whole message over one address that it dislikes, by rules that it does not state.
+            if (plain := markup.without_links(part)) == part:
+                raise
+            return self._put(chat, plain, edit)
+
+    def _put(self, chat: str, part: Outgoing, edit: str) -> str:
+        chat_id, _, topic = chat.partition(":")[2].partition("/")
+        options: dict[str, Any] = {"chat_id": int(chat_id), "reply_markup": markup.keyboard(part.buttons)}
+        text = markup.html(part.spans)
+        if edit and not part.attachment and self._edit(int(edit), text, part.preview, options):
+            return edit
+        options |= {"disable_notification": part.silent, "message_thread_id": int(topic) if topic else None}
+        options |= {"parse_mode": ParseMode.HTML}
+        if not (file := part.attachment):
+            request = self._bot.send_message(text=text, link_preview_options=markup.preview(part.preview), **options)
+        elif file.kind == "picture":
+            request = self._bot.send_photo(photo=file.content, filename=file.name, caption=text, **options)
+        else:
+            request = self._bot.send_document(document=file.content, filename=file.name, caption=text, **options)
+        return str(self._client.call(request).message_id)
+
+    def _edit(self, message_id: int, text: str, preview: str, options: dict[str, Any]) -> bool:
+        """False if the text needs a new message, as when the person has deleted the old one."""
+        if text:
+            style: dict[str, Any] = {"parse_mode": ParseMode.HTML, "link_preview_options": markup.preview(preview)}
+            request = self._bot.edit_message_text(text, message_id=message_id, **style, **options)
+        else:
+            request = self._bot.edit_message_reply_markup(message_id=message_id, **options)
+        try:
+            self._client.call(request)
+        except Rejected as error:
+            if "not modified" in str(error):
+                return True
+            if "edit" not in str(error):
+                raise
+            return not text
+        return True
+
+    def acknowledge(self, press_id: str, toast: str) -> None:
+        room = CallbackQueryLimit.ANSWER_CALLBACK_QUERY_TEXT_LENGTH
+        if length(toast) > room:
+            toast = split(Outgoing((Span(toast),)), room - 1)[0].spans[0].text.rstrip() + "…"
+        self._client.begin(self._bot.answer_callback_query(press_id, toast or None)).add_done_callback(_note)
+
+    def download(self, file_id: str) -> bytes:
+        file = self._client.call(self._bot.get_file(file_id))
+        return bytes(self._client.call(file.download_as_bytearray()))
+
+
+def _note(request: Future[bool]) -> None:
+    """For calls whose failure changes nothing: a toast that came too late, or a menu that stays as it was."""
+    if not request.cancelled() and isinstance(error := request.exception(), ChannelError):
+        log.info("telegram_call_failed", cause=str(error))

@@ -1,0 +1,104 @@
+"""python-telegram-bot on an event loop of its own, callable from any thread, with typed errors."""
+
+import asyncio
+import os
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from datetime import timedelta
+from threading import Thread
+from typing import Any, TypeVar
+
+import structlog
+from telegram import Bot, Update, error
+from telegram.request import HTTPXRequest
+
+from bot.channels.channel import ChannelError, ChatClosed, Rejected, RetryLater, Unavailable
+
+T = TypeVar("T")
+TIMEOUT_SECONDS = 20
+CLOSING_SECONDS = 2
+
+log = structlog.get_logger()
+# The library's only switch for its coming type of `retry_after`. Without it every 429 also gives a warning.
+os.environ.setdefault("PTB_TIMEDELTA", "true")
+
+
+class BadToken(Unavailable):
+    pass
+
+
+class _Request(HTTPXRequest):
+    @staticmethod
+    def parse_json_payload(payload: bytes) -> dict[str, Any]:
+        """One update that the library cannot read would fail its whole batch, on every poll."""
+        answer = HTTPXRequest.parse_json_payload(payload)
+        if isinstance(answer.get("result"), list):
+            answer["result"] = [_readable(update) for update in answer["result"]]
+        return answer
+
+
+def _readable(update: dict[str, Any]) -> dict[str, Any]:
+    try:
+        Update.de_json(update, None)
+    except Exception:
+        log.warning("update_unreadable", update=update["update_id"])
+        return {"update_id": update["update_id"]}
+    return update
+
+
+class Client:
+    def __init__(self, token: str, url: str) -> None:
+        waits: dict[str, Any] = {f"{stage}_timeout": TIMEOUT_SECONDS for stage in ("read", "write", "connect", "pool")}
+        self._request = _Request(connection_pool_size=64, **waits)
+        self.bot = Bot(token, f"{url}/bot", f"{url}/file/bot", self._request, self._request)
+        self._loop = asyncio.new_event_loop()
+        self._thread = Thread(target=self._loop.run_forever, name="telegram", daemon=True)
+        self._thread.start()
+
+    def begin(self, request: Coroutine[Any, Any, T]) -> Future[T]:
+        """Its only errors are `ChannelError`s."""
+
+        async def translated() -> T:
+            try:
+                return await request
+            except Exception as failure:
+                raise _typed(failure) from None
+
+        return asyncio.run_coroutine_threadsafe(translated(), self._loop)
+
+    def call(self, request: Coroutine[Any, Any, T]) -> T:
+        return self.begin(request).result()
+
+    def close(self) -> None:
+        async def finish() -> None:
+            if others := asyncio.all_tasks() - {asyncio.current_task()}:
+                await asyncio.wait(others, timeout=CLOSING_SECONDS)
+            for task in others:
+                task.cancel()
+            await asyncio.gather(*others, return_exceptions=True)
+            await self._request.shutdown()
+
+        asyncio.run_coroutine_threadsafe(finish(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+
+def _typed(failure: Exception) -> ChannelError:
+    cause = str(failure)[:200]
+    match failure:
+        case error.RetryAfter():
+            wait = failure.retry_after
+            return RetryLater(wait.total_seconds() if isinstance(wait, timedelta) else wait)
+        case error.InvalidToken():
+            return BadToken(cause)
+        # A proxy's error page can have any status, and must not cost anyone their subscription or digest.
+        case error.Forbidden() if cause.startswith("Forbidden:"):
+            return ChatClosed(cause)
+        case error.BadRequest() if "chat not found" in cause.lower():
+            return ChatClosed(cause)
+        case error.BadRequest() | error.ChatMigrated() if not cause.startswith("Bad Request (400)"):
+            return Rejected(cause)
+        case error.NetworkError() if "Request Entity Too Large" in cause:
+            return Rejected(cause)
+    return Unavailable(f"{type(failure).__name__}: {cause}")

@@ -1,0 +1,64 @@
+"""Telegram's updates as the events that the conversation knows."""
+
+from datetime import datetime
+
+from telegram import Chat, ChatMember, Message, ReactionTypeEmoji, Update
+
+from bot.channels.channel import Received
+from bot.messages import Blocked, Incoming, Press, Reacted, Said, Uploaded
+
+# Reactions come only when asked for by name.
+WANTED = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.CALLBACK_QUERY, Update.MESSAGE_REACTION, Update.MY_CHAT_MEMBER)
+
+Event = Said | Press | Reacted | Uploaded | Blocked
+
+
+def translate(update: Update, bot_name: str, now: datetime) -> Received | None:
+    """None for an update that asks nothing of the bot."""
+    chat, user = update.effective_chat, update.effective_user
+    if not chat:
+        return None
+    private, address = chat.type == Chat.PRIVATE, f"telegram:{chat.id}"
+    event: Event | None = None
+    sent_at, answers = now, None
+    if message := update.message or update.edited_message:
+        sent_at = message.edit_date or message.date
+        answers = message.reply_to_message and message.reply_to_message.message_id
+        if private:
+            event = _content(message, edited=not update.message)
+        elif update.message and _is_for(bot_name, message):
+            event = Said(message.text or "")
+            address += f"/{message.message_thread_id}" if message.is_topic_message else ""
+    elif press := update.callback_query:
+        event, answers = Press(press.data or "", press.id), press.message and press.message.message_id
+    elif (reaction := update.message_reaction) and private:
+        # With Premium a message holds several reactions; the one just added says most.
+        newest_last = sorted(reaction.new_reaction, key=lambda each: each not in reaction.old_reaction)
+        emojis = [each.emoji for each in newest_last if isinstance(each, ReactionTypeEmoji)]
+        event, sent_at, answers = Reacted(emojis[-1] if emojis else ""), reaction.date, reaction.message_id
+    elif change := update.my_chat_member:
+        absent = (ChatMember.BANNED, ChatMember.LEFT)
+        if private:
+            event, sent_at = Blocked(change.new_chat_member.status in absent), change.date
+        elif chat.type != Chat.CHANNEL and change.old_chat_member.status in absent:
+            event = None if change.new_chat_member.status in absent else Said("/start")
+    if event is None:
+        return None
+    language = (user and user.language_code) or ""
+    return Received(str(update.update_id), Incoming(address, event, sent_at, private, language), str(answers or ""))
+
+
+def _content(message: Message, edited: bool) -> Event | None:
+    if (file := message.document) and not message.animation:
+        return None if edited else Uploaded(file.file_name or "", file.file_size or 0, file.file_id)
+    if text := message.text or message.caption or (message.sticker and message.sticker.emoji):
+        return Said(text, edited)
+    # A live location is edited every few seconds, and the rest is nothing that the person said.
+    is_notice = message.pinned_message or message.message_auto_delete_timer_changed or message.chat_background_set
+    return None if edited or is_notice else Said("")
+
+
+def _is_for(bot_name: str, message: Message) -> bool:
+    """In a group, only a command that names no other bot, or a mention."""
+    text = (message.text or "").lower()
+    return f"@{bot_name.lower()}" in text or (text.startswith("/") and "@" not in text.split()[0])

@@ -1,0 +1,94 @@
+"""Works through the inbox so that no chat, by flooding or by a poisoned update, holds up another."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal
+
+import msgspec
+import sqlalchemy as sa
+import structlog
+
+from bot.alerts import alert
+from bot.app import App
+from bot.conversation import startup
+from bot.messages import Outgoing, Span
+from bot.runtime import answering, metrics
+from bot.runtime.loop import Loop, log_failure
+from bot.runtime.pacing import ChatRate
+from storage import inbox, outbox
+from storage.outages import is_outage
+
+# A chat gets this many updates handled at once, then one a second. More wait, and beyond MOST_WAITING are dropped.
+BURST = 60
+MOST_WAITING = 200
+# A second try is for a race with a job. The rest allow for kills that were not the update's doing.
+MOST_ERRORS = 2
+MOST_CRASHES = 10
+IDLE_SECONDS = 5
+
+log = structlog.get_logger()
+
+
+class Answerer(Loop):
+    def __init__(self, app: App, on_handled: Callable[[], None]) -> None:
+        super().__init__("answer")
+        self._app, self._on_handled = app, on_handled
+        self._rate = ChatRate(gap=1)
+        self._warned: set[str] = set()
+        self._began = app.now()
+
+    def step(self) -> float:
+        waits = self._rate.waits(time.monotonic(), BURST - 1)
+        updates = answering.waiting(self._app)
+        self._warned &= {update.chat for update in updates}
+        ready = [update for update in updates if update.chat not in waits]
+        for update in ready:
+            if self.stopping.is_set():
+                break
+            self._rate.count(update.chat, time.monotonic())
+            metrics.UPDATES.labels(self._answer(update)).inc()
+            metrics.ANSWER_SECONDS.observe((self._app.now() - update.received_at).total_seconds())
+            self._on_handled()
+        if ready:
+            return 0
+        for update in updates:
+            self._trim(update)
+        return min([IDLE_SECONDS, *waits.values()])
+
+    def _answer(self, update: inbox.Waiting) -> Literal["handled", "failed"]:
+        if update.received_at < self._began and not self.failures:
+            # It outlived a process, and may be what killed it.
+            with self._app.db.begin() as connection:
+                inbox.count_attempt(connection, update.id)
+        for _ in range(MOST_ERRORS if update.attempts < MOST_CRASHES else 0):
+            try:
+                answering.answer(self._app, update)
+                return "handled"
+            except Exception as error:
+                if is_outage(error):
+                    raise
+                log_failure("update_failed", error, update=update.id)
+        with self._app.db.begin() as connection:
+            if inbox.take(connection, update.id):
+                self._tell(connection, update, "failed")
+                text = "An update could not be handled and was skipped; see update_failed in the log."
+                alert(self._app, f"update:{self._app.now().date()}", text, connection)
+        return "failed"
+
+    def _trim(self, update: inbox.Waiting) -> None:
+        with self._app.db.begin() as connection:
+            dropped = inbox.trim(connection, update.chat, MOST_WAITING)
+            if dropped and update.chat not in self._warned:
+                log.warning("chat_too_fast", chat=update.chat)
+                self._tell(connection, update, "too_fast")
+                self._warned.add(update.chat)
+        metrics.UPDATES.labels("dropped").inc(dropped)
+
+    def _tell(self, connection: sa.Connection, update: inbox.Waiting, what: Literal["failed", "too_fast"]) -> None:
+        with suppress(msgspec.DecodeError):
+            incoming = answering.read(connection, update)
+            text = startup.notice(connection, incoming, what)
+            outbox.put(connection, update.chat, Outgoing((Span(text),)), self._app.now())
+            if what == "failed":
+                answering.acknowledge(self._app, incoming, "")

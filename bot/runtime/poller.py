@@ -1,0 +1,38 @@
+"""Moves one channel's updates into the inbox."""
+
+from collections.abc import Callable, Sequence
+
+from bot.app import App
+from bot.channels.channel import Channel, Received
+from bot.runtime.answering import store
+from bot.runtime.loop import Loop
+from engine.errors import InputError
+
+
+class Poller(Loop):
+    def __init__(self, app: App, channel: Channel, on_stored: Callable[[], None]) -> None:
+        super().__init__(f"poll-{channel.name}")
+        self._app, self._channel, self._on_stored = app, channel, on_stored
+        self._started = False
+        self.fatal: InputError | None = None
+
+    def step(self) -> float:
+        try:
+            if self._started:
+                self._channel.receive(self._store)
+                return self._channel.poll_seconds
+            self._channel.start()
+            self._started = True
+        except InputError as error:
+            self.fatal = error
+            self.stop()
+        return 0
+
+    def stop(self) -> None:
+        super().stop()
+        self._channel.stop()
+
+    def _store(self, received: Sequence[Received]) -> None:
+        store(self._app, self._channel, received)
+        if received:
+            self._on_stored()

@@ -1,0 +1,63 @@
+"""What `quartile run` and `quartile worker` have in common: logs, signals, monitoring and per-machine jobs."""
+
+import gc
+import os
+import signal
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from threading import Event, Timer
+
+from bot import logs
+from bot.app import App, open_app
+from bot.jobs.registry import jobs
+from bot.runtime import monitor
+from bot.runtime.lane import Lane
+from bot.runtime.loop import Loop, log
+from bot.settings import Settings
+
+# Docker waits ten seconds after SIGTERM before it kills.
+GRACE_SECONDS = 5
+LAST_MOMENT_SECONDS = 9
+
+
+@contextmanager
+def service(settings: Settings) -> Iterator[tuple[App, Event]]:
+    """The event is set by SIGTERM or Ctrl-C."""
+    logs.configure(settings)
+    stopping = Event()
+
+    def stop(*_signal: object) -> None:
+        # Work that will not end, such as a request to a silent server, is safe to abandon.
+        timer = Timer(LAST_MOMENT_SECONDS, os._exit, [0])
+        timer.daemon = True
+        timer.start()
+        # The interrupted thread may be holding the event's lock.
+        Timer(0, stopping.set).start()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, stop)
+    with open_app(settings) as app, monitor.serving(app):
+        own = [job for job in jobs(app).values() if job.per_machine]
+        # A full collection walks every imported module, and would stall a reply for tens of milliseconds.
+        gc.freeze()
+        with running(app, [Lane(app, "machine", own, slots=1)]):
+            yield app, stopping
+    log.info("stopped")
+
+
+@contextmanager
+def running(app: App, loops: Sequence[Loop]) -> Iterator[None]:
+    watched = app.part(monitor.watched_loops)
+    watched.update(loops)
+    for loop in loops:
+        loop.start()
+    try:
+        yield
+    finally:
+        deadline = time.monotonic() + GRACE_SECONDS
+        for loop in loops:
+            loop.stop()
+        for loop in loops:
+            loop.join(deadline)
+        watched.difference_update(loops)

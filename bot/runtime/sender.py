@@ -1,0 +1,106 @@
+"""Empties one channel's outbox as fast as its limits allow, with one message in flight for each chat."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from threading import Lock
+
+from bot.app import App
+from bot.channels.channel import Channel, RetryLater
+from bot.jobs.deliver import Outcome, attempt
+from bot.runtime import metrics
+from bot.runtime.loop import Loop, log_failure
+from bot.runtime.pacing import Pacer, Send
+from storage import outbox
+
+IN_FLIGHT = 32
+# Other processes queue messages too, and cannot wake this thread.
+LOOK_SECONDS = 0.25
+
+
+class Sender(Loop):
+    def __init__(
+        self, app: App, channel: Channel, may_send: Callable[[], bool], on_failure: Callable[[], None]
+    ) -> None:
+        super().__init__(f"send-{channel.name}")
+        self._app, self._channel, self._may_send, self._on_failure = app, channel, may_send, on_failure
+        self._pool = ThreadPoolExecutor(IN_FLIGHT, self.name)
+        self._busy: set[str] = set()
+        self._last_flooded = ("", 0.0)
+        self._state = Lock()
+        # Only the leader sends, so the limits hold across processes if it takes up where the last one stopped.
+        now, ticks = app.now(), time.monotonic()
+        longest = max((window.seconds for window in channel.limits.overall), default=0)
+        with app.db.connect() as connection:
+            earlier = outbox.send_times(connection, channel.name, now - timedelta(seconds=longest))
+        self._pacer = Pacer(channel.limits, (ticks - max((now - at).total_seconds(), 0) for at in earlier))
+        if earlier:
+            self._pacer.hold(ticks + channel.limits.chat_gap, replies_too=False)
+
+    def step(self) -> float:
+        with self._state:
+            now, busy = time.monotonic(), set(self._busy)
+            if wait := self._pacer.wait(now, digest=False):
+                return wait
+            digest_wait = self._pacer.wait(now, digest=True)
+            not_yet, no_digest_yet = (self._pacer.chat_waits(now, digest) for digest in (False, True))
+        if len(busy) >= IN_FLIGHT:
+            return LOOK_SECONDS
+        with self._app.db.connect() as connection:
+            name, today = self._channel.name, self._app.now()
+            queued = outbox.next_to_send(connection, name, today, busy.union(not_yet), outbox.REPLY)
+            if not queued and not digest_wait:
+                queued = outbox.next_to_send(connection, name, today, busy.union(no_digest_yet))
+        if not queued or not self._may_send():
+            return min(digest_wait or LOOK_SECONDS, LOOK_SECONDS, *not_yet.values(), *no_digest_yet.values())
+        with self._state:
+            self._busy.add(queued.chat)
+            self._pool.submit(self._deliver, queued, self._pacer.begin(time.monotonic()))
+        return 0
+
+    def finish(self) -> None:
+        self._pool.shutdown()
+
+    def _deliver(self, queued: outbox.Queued, send: Send) -> None:
+        try:
+            outcome = attempt(self._app, self._channel, queued)
+            with self._state:
+                self._pacer.end(send, queued.chat, time.monotonic())
+                if isinstance(outcome.error, RetryLater):
+                    self._slow_down(queued.chat, outcome.error)
+            self._record(outcome)
+            self._count(queued, outcome)
+            if outcome.error:
+                self._on_failure()
+        except Exception as error:
+            log_failure("delivery_failed", error, chat=queued.chat)
+            self.stopping.wait(1)
+        finally:
+            with self._state:
+                self._busy.remove(queued.chat)
+            self.wake()
+
+    def _slow_down(self, chat: str, refusal: RetryLater) -> None:
+        """Telegram does not say which limit was passed. Two chats refused at once mean that it is the bot's."""
+        now, (other, until) = time.monotonic(), self._last_flooded
+        if refusal.everyone or (other != chat and until > now):
+            self._pacer.hold(now + refusal.seconds, refusal.everyone)
+        self._last_flooded = (chat, now + refusal.seconds)
+
+    def _record(self, outcome: Outcome) -> None:
+        """The chat stays busy until this is written, however long the database is down or full."""
+        while True:
+            try:
+                with self._app.db.begin() as connection:
+                    return outcome.record(connection)
+            except Exception as error:
+                log_failure("send_not_recorded", error)
+                if self.stopping.wait(1):
+                    return None
+
+    def _count(self, queued: outbox.Queued, outcome: Outcome) -> None:
+        metrics.SENDS.labels(queued.channel, type(outcome.error).__name__ if outcome.error else "sent").inc()
+        if not outcome.error:
+            kind = "digest" if queued.priority == outbox.DIGEST else "reply"
+            metrics.LATENESS.labels(queued.channel, kind).observe((self._app.now() - queued.queued_at).total_seconds())

@@ -125,6 +125,20 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("source", name=op.f("pk_source_holds")),
     )
     op.create_table(
+        "spend_days",
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("reading", sa.BigInteger(), nullable=False),
+        sa.Column("messages", sa.BigInteger(), nullable=False),
+        sa.Column("ran_out", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("day", name=op.f("pk_spend_days")),
+    )
+    op.create_table(
+        "spend_objects",
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("object", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("day", "object", name=op.f("pk_spend_objects")),
+    )
+    op.create_table(
         "strangers",
         sa.Column("chat_hash", sa.Text(), nullable=False),
         sa.Column("topic", sa.Text(), nullable=False),
@@ -156,14 +170,6 @@ def upgrade() -> None:
     op.create_index(op.f("ix_subscribers_next_digest_at"), "subscribers", ["next_digest_at"], unique=False)
     op.create_index(op.f("ix_subscribers_next_rebuild_at"), "subscribers", ["next_rebuild_at"], unique=False)
     op.create_index(op.f("ix_subscribers_resume_at"), "subscribers", ["resume_at"], unique=False)
-    op.create_table(
-        "admins",
-        sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["subscriber_id"], ["subscribers.id"], name=op.f("fk_admins_subscriber_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("subscriber_id", name=op.f("pk_admins")),
-    )
     op.create_table(
         "allowances",
         sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -202,7 +208,6 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("details", sa.Text(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
-        sa.Column("not_before", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
             ["subscriber_id"], ["subscribers.id"], name=op.f("fk_errands_subscriber_id"), ondelete="CASCADE"
         ),
@@ -264,6 +269,16 @@ def upgrade() -> None:
             ["subscriber_id"], ["subscribers.id"], name=op.f("fk_preferences_subscriber_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("subscriber_id", "kind", "key", name=op.f("pk_preferences")),
+    )
+    op.create_table(
+        "spend_shares",
+        sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("amount", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["subscriber_id"], ["subscribers.id"], name=op.f("fk_spend_shares_subscriber_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("subscriber_id", "day", name=op.f("pk_spend_shares")),
     )
     op.create_table(
         "ties",

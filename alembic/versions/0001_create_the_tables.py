@@ -40,6 +40,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_annotator")),
     )
     op.create_table(
+        "channel_cursors",
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("cursor", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("channel", name=op.f("pk_channel_cursors")),
+    )
+    op.create_table(
         "cursors",
         sa.Column("account", sa.Text(), nullable=False),
         sa.Column("source", sa.Text(), nullable=False),
@@ -186,6 +192,7 @@ def upgrade() -> None:
         sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("prepared_for", sa.DateTime(), nullable=True),
         sa.Column("next_follows_at", sa.DateTime(), nullable=True),
+        sa.Column("paid_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(
             ["subscriber_id"], ["subscribers.id"], name=op.f("fk_collections_subscriber_id"), ondelete="CASCADE"
         ),

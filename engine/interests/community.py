@@ -1,0 +1,100 @@
+"""What an installation's public posts say about terms and accounts, summarised once for all subscribers."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, eye_array
+
+from engine.annotations import AnnotatedPost
+from engine.interests.sparse import Bag, Floats, Ints, Sparse, Table, ints, sum_rows, unit_rows, with_values
+from engine.interests.tally import Tally, Written
+
+LATEST_POSTS = 10
+"""Posts per friend in the interest graph: the thesis's N_T."""
+MEAN_PRIOR = 50
+"""Vectors imagined at zero, so that a few posts on one subject do not make that subject the average."""
+
+
+class Index:
+    """Authors' profiles, stored by term, to find the authors who write like someone."""
+
+    def __init__(self, counts: Sparse, tally: Tally) -> None:
+        weights = np.log1p(counts.data) * tally.rarity(counts.indices)
+        profiles = Table.of(unit_rows(counts, weights, floor=1))
+        self._ids, self._by_term = profiles.ids, profiles.matrix.T.tocsr()
+
+    def similarity(self, profile: Bag) -> Floats:
+        """The cosine with each account."""
+        places = self._ids.searchsorted(profile.ids).astype(np.int32)
+        found = places < len(self._ids)
+        found[found] = self._ids[places[found]] == profile.ids[found]
+        return sum_rows(self._by_term, places[found], profile.weights[found])
+
+
+class Community:
+    """Never changes, so threads can share it. It holds no ratings, and may be empty.
+
+    Its arrays have a row per account, and one more, all zero, that stands for any unknown account.
+    """
+
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
+        self.rarity = tally.rarity
+        self.size = len(tally.rows) + 1
+        square = (self.size, self.size)
+        self.written, counted, received = np.pad(tally.totals, ((0, 1), (0, 0))).T
+        self.usual_reactions = np.where(counted > 1, received / np.maximum(counted, 1), np.nan)
+        self.words = Index(_padded(tally.words, (self.size, tally.words.shape[1])), tally)
+        self.entities = Index(_padded(tally.entities, (self.size, tally.entities.shape[1])), tally)
+
+        shares, mentions = _padded(tally.shares, square), _padded(tally.mentions, square)
+        self.shared_by, self.mentioned_by = shares.T.tocsr(), mentions.T.tocsr()
+        self.together = _padded(tally.together, square)
+        self.shares = with_values(shares, np.log1p(shares.data))
+        self.times_shared = self.shares.sum(axis=0)
+        self.times_mentioned = with_values(mentions, np.log1p(mentions.data)).sum(axis=0)
+
+        # Each account counts as engaging with itself, which makes a direct tie a kind of likeness.
+        selves = eye_array(self.size, dtype=np.float32, format="csr") * 2
+        ties = csr_array(shares + mentions + selves)
+        self.distinction = (1 / np.sqrt(1 + np.log1p(ties.sum(axis=0)))).astype(np.float32)
+        """How much a tie to the account says: little, if everyone has one."""
+        self.engaged_by = unit_rows(ties, np.log1p(ties.data) * self.distinction[ties.indices]).T.tocsr()
+        audiences = ties.T.tocsr()
+        self.audiences = unit_rows(audiences, np.log1p(audiences.data))
+        self.audience_of = self.audiences.T.tocsr()
+
+        self.vector_width = tally.meanings.shape[1]
+        self._mean = tally.meanings.sum(axis=0) / np.float32(tally.meant + MEAN_PRIOR)
+
+    @classmethod
+    def of(cls, posts: Iterable[AnnotatedPost], now: datetime, latest_posts: int = LATEST_POSTS) -> "Community":
+        """Reads the posts once, in any order. A few weeks' worth is enough."""
+        return cls(Tally(now, latest_posts).extended(posts, now))
+
+    def updated(self, posts: Iterable[AnnotatedPost], now: datetime) -> "Community":
+        """A community that has also seen these posts, which this one must not have seen."""
+        return Community(self._tally.extended(posts, now))
+
+    def rows(self, accounts: Iterable[str]) -> Ints:
+        rows, unknown = self._tally.rows, self.size - 1
+        return ints([rows.get(key, unknown) for key in accounts])
+
+    def latest(self, account: str) -> Sequence[Written]:
+        """Oldest first."""
+        return self._tally.latest.get(account, ())
+
+    def meanings(self, vectors: NDArray[np.int8]) -> Floats:
+        """Unit vectors without what all posts have in common. A missing vector stays zero."""
+        meanings = vectors.astype(np.float32)
+        if vectors.shape[1] == self.vector_width:
+            meanings -= 127 * self._mean
+        lengths = np.sqrt(np.einsum("ij,ij->i", meanings, meanings)) + np.float32(1e-6)
+        meanings *= (vectors.any(axis=1) / lengths)[:, None]
+        return meanings
+
+
+def _padded(matrix: Sparse, shape: tuple[int, int]) -> Sparse:
+    return csr_array((matrix.data, matrix.indices, np.pad(matrix.indptr, (0, 1), "edge")), shape)

@@ -1,0 +1,60 @@
+"""What some posts are about, as columns: the form in which candidates, own posts and rated posts are compared."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import vstack
+
+from engine.annotations import AnnotatedPost
+from engine.interests.community import Community
+from engine.interests.sparse import Ints, Sparse, Table, unit_rows
+from engine.interests.terms import count_entities, count_words, stack_vectors
+from engine.interests.wikipedia import Wikipedia
+
+# A post with one common term must not match as strongly as a post with one rare term.
+WORDS_FLOOR, ENTITIES_FLOOR, CATEGORIES_FLOOR = 1.0, 0.5, 0.5
+
+
+class Contents(NamedTuple):
+    """A row per post. Terms are weighted by rarity, and rows are at most 1 long."""
+
+    words: Table
+    entities: Table
+    categories: Table
+    mentions: Table
+    """Entities by plain count, for the thesis's formula."""
+    vectors: NDArray[np.int8]
+
+    @classmethod
+    def of(cls, batches: Iterable[Sequence[AnnotatedPost]], community: Community, wikipedia: Wikipedia) -> "Contents":
+        """Takes at least one batch, and holds only one at a time."""
+        words, entities, categories, vectors = [], [], [], []
+        for items in batches:
+            words.append(count_words([item.post.content for item in items]))
+            entities.append(count_entities(items))
+            categories.append(wikipedia.count_categories(items))
+            vectors += [item.annotation.vector for item in items]
+        mentions, kinds = _table(entities), _table(categories)
+        return cls(
+            _by_rarity(_table(words), community, WORDS_FLOOR),
+            _by_rarity(mentions, community, ENTITIES_FLOOR),
+            Table(kinds.ids, unit_rows(kinds.matrix, kinds.matrix.data, CATEGORIES_FLOOR)),
+            mentions,
+            stack_vectors(vectors, community.vector_width),
+        )
+
+    def take(self, rows: Ints) -> "Contents":
+        tables = (self.words, self.entities, self.categories, self.mentions)
+        words, entities, categories, mentions = (table.take(rows) for table in tables)
+        return Contents(words, entities, categories, mentions, self.vectors[rows])
+
+
+def _table(batches: list[Sparse]) -> Table:
+    return Table.of(batches[0] if len(batches) == 1 else vstack(batches, format="csr"))
+
+
+def _by_rarity(counts: Table, community: Community, floor: float) -> Table:
+    rarity = community.rarity(counts.ids)[counts.matrix.indices]
+    return Table(counts.ids, unit_rows(counts.matrix, (1 + np.log(counts.matrix.data) / 2) * rarity, floor))

@@ -1,0 +1,50 @@
+"""What one rating changed, to tell the reader."""
+
+from datetime import datetime
+
+from engine.interests.community import Community
+from engine.interests.ratings import Taste
+from engine.interests.sparse import term_ids
+from engine.interests.wikipedia import wikipedia_of
+from engine.knowledge.base import KnowledgeBase
+from engine.posts import Account
+from engine.readers import Reader
+from engine.reasons import Reason
+
+NOTICEABLE = 0.4
+"""The share of the largest move that another must reach to be told."""
+
+
+def account_label(account: Account) -> str:
+    return f"@{account.handle}" if account.handle else account.name
+
+
+def what_moved(
+    reader: Reader, post_id: str, community: Community, knowledge: KnowledgeBase, now: datetime, limit: int = 3
+) -> list[Reason]:
+    """The weights that the reader's rating of this post moves most, against not having rated it.
+
+    Reasons of kind `entity` and `you_rated`, after `like_rated` if the post names nothing. A like only ever reports
+    rises and a dislike falls; a neutral rating, or one that the other ratings already imply, reports nothing.
+    """
+    rating = next((r for r in reader.ratings if post_id in (r.item.post.id, r.item.post.original_id)), None)
+    if rating is None or rating.value == 1:
+        return []
+    wikipedia = wikipedia_of(knowledge)
+    after = Taste(reader.ratings, community, wikipedia, now)
+    before = Taste([other for other in reader.ratings if other is not rating], community, wikipedia, now)
+
+    erased = {edit.key for edit in reader.preferences if edit.stance in ("removed", "muted")}
+    names = {mention.key: mention.name for mention in rating.item.annotation.mentions if mention.key not in erased}
+    changes = after.entities.at(term_ids(names)) - before.entities.at(term_ids(names))
+    moves = [Reason("entity", change, key, names[key]) for key, change in zip(names, changes.tolist(), strict=True)]
+    writer = rating.item.post.writer
+    change = after.authors.get(writer.key, 0) - before.authors.get(writer.key, 0)
+    moves.append(Reason("you_rated", change, writer.key, account_label(writer)))
+    if not names:
+        moves.append(Reason("like_rated", 2 * change))
+
+    direction = 1 if rating.value > 1 else -1
+    moves.sort(key=lambda move: -direction * move.amount)
+    least = max(NOTICEABLE * direction * moves[0].amount, 1e-6)
+    return [move for move in moves if direction * move.amount >= least][:limit]

@@ -1,0 +1,163 @@
+"""A reader's interest model. Its readable core is the thesis's graph: reader → friends → entities."""
+
+from collections import Counter, defaultdict
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+
+from engine.annotations import NIL_PREFIX
+from engine.interests.circle import Circle
+from engine.interests.community import Community
+from engine.interests.friends import FRIENDS, Ties, rank_friends
+from engine.interests.history import History, profile
+from engine.interests.ratings import Taste
+from engine.interests.sparse import Bag, Floats, floats, term_ids
+from engine.interests.tally import Entity
+from engine.interests.wikipedia import wikipedia_of
+from engine.knowledge.base import KnowledgeBase
+from engine.readers import Reader
+from engine.reasons import Evidence, Interest
+
+FRIEND_HALF_LIFE_DAYS = 14
+SPREADING_ENTITIES = 16
+"""How many of the strongest entities pass interest on to related ones."""
+FROM_FRIENDS, FROM_RELATED = 0.4, 0.15
+"""Against 1 for the reader's own posts."""
+STATED = {"more": 1.0, "less": -1.0}
+FRIENDS_SHOWN = 5
+
+
+class Interests:
+    """All that ranking needs to know of one reader. Cheap enough to rebuild for every page."""
+
+    def __init__(
+        self, reader: Reader, community: Community, knowledge: KnowledgeBase, now: datetime, friends: int = FRIENDS
+    ) -> None:
+        self.reader, self.community, self.now = reader, community, now
+        self._knowledge = knowledge  # Keeps alive what `wikipedia` only refers to weakly.
+        self.wikipedia = wikipedia_of(knowledge)
+        self.ties = Ties(reader, now)
+        self.friends = rank_friends(reader, now, friends, self._last_posted, self.ties)
+        self.history = History(reader, community, self.wikipedia, now)
+        self.taste = Taste(reader.ratings, community, self.wikipedia, now)
+
+        edits = [preference for preference in reader.preferences if preference.kind == "entity"]
+        self.stated = {edit.key: STATED[edit.stance] for edit in edits if edit.stance in STATED}
+        """Entities that the reader asked for more or less of."""
+        self._stated_names = {edit.key: edit.label for edit in edits}
+        self._erased = term_ids(edit.key for edit in edits if edit.stance in ("removed", "muted"))
+
+        self._known: dict[str, Entity] = {}
+        self.friends_entities = self.kept(profile(self._count_friends_entities(), community))
+        self.own_entities = self.kept(self.history.entities)
+        self.rated_entities = self.kept(self.taste.entities)
+        self._related_to: dict[str, str] = {}
+        self.related_entities = self.kept(self._spread())
+
+    @cached_property
+    def circle(self) -> Circle:
+        return Circle(self.reader, self.ties, self.history, self.community)
+
+    @property
+    def informed(self) -> bool:
+        """Whether anything is known that the reader wants."""
+        wishes = any(preference.stance == "more" for preference in self.reader.preferences)
+        return bool(wishes or self.friends or self.history.items or any(r.value >= 2 for r in self.taste.ratings))
+
+    def kept(self, entities: Bag) -> Bag:
+        """Without the entities that the reader removed from the profile."""
+        if not len(self._erased):
+            return entities
+        kept = ~np.isin(entities.ids, self._erased)
+        return Bag(entities.ids[kept], entities.weights[kept])
+
+    def thesis_scores(self, friend_ranks: bool = True) -> Bag:
+        """Equation 3.20: the sum of rank times count over friends and the reader, whose rank is 1."""
+        scores: defaultdict[str, float] = defaultdict(float)
+        for friend in self.friends:
+            for post in self.community.latest(friend.key):
+                for entity in post.entities:
+                    scores[entity.key] += friend.rank if friend_ranks else 1
+        own = self.history.mentions
+        ids, weights = np.append(term_ids(scores), own.ids), np.append(floats(scores.values()), own.weights)
+        return self.kept(Bag.summed(ids, weights))
+
+    def entities(self, limit: int = 100) -> list[Interest]:
+        """The `limit` entities that weigh most either way, best liked first."""
+        known = list(self._all_entities().values())
+        weights = self.weights([entity.key for entity in known])
+        order = np.argsort(-np.abs(weights), kind="stable")[:limit].tolist()
+        chosen = {known[place]: weight for place in order if (weight := round(float(weights[place]), 4))}
+        evidence = self._evidence({entity.key for entity in chosen})
+        interests = [Interest(*entity, weight, tuple(evidence[entity.key])) for entity, weight in chosen.items()]
+        return sorted(interests, key=lambda interest: (-interest.weight, interest.key))
+
+    def weights(self, keys: list[str]) -> Floats:
+        ids = term_ids(keys)
+        inferred = (
+            self.own_entities.at(ids)
+            + FROM_FRIENDS * self.friends_entities.at(ids)
+            + FROM_RELATED * self.related_entities.at(ids)
+        )
+        stated = floats([self.stated.get(key, 0) for key in keys])
+        return np.asarray(np.tanh(3 * inferred) + 3 * self.rated_entities.at(ids) + stated, np.float32)
+
+    def _last_posted(self, account: str) -> datetime | None:
+        latest = self.community.latest(account)
+        return latest[-1].at if latest else None
+
+    def _count_friends_entities(self) -> Bag:
+        counts: defaultdict[Entity, float] = defaultdict(float)
+        for friend in self.friends:
+            for post in self.community.latest(friend.key):
+                weight = friend.rank * 2 ** -(max((self.now - post.at).days, 0) / FRIEND_HALF_LIFE_DAYS)
+                for entity in post.entities:
+                    counts[entity] += weight
+        self._known = {entity.key: entity for entity in counts}
+        return Bag.summed(term_ids([entity.key for entity in counts]), floats(counts.values()))
+
+    def _spread(self) -> Bag:
+        """Interest passes along Wikipedia's links from what the reader names, likes or asks for."""
+        items = [*self.history.items, *(rating.item for rating in self.taste.ratings)]
+        named = dict.fromkeys([mention.key for item in items for mention in item.annotation.mentions])
+        keys = [key for key in named | self.stated if not key.startswith(NIL_PREFIX)]
+        ids = term_ids(keys)
+        weights = self.own_entities.at(ids) + self.rated_entities.at(ids) + floats(self.stated.get(k, 0) for k in keys)
+        related: defaultdict[str, float] = defaultdict(float)
+        for place in np.argsort(-weights, kind="stable")[:SPREADING_ENTITIES].tolist():
+            for entity in self.wikipedia.related(keys[place]) if weights[place] > 0 else ():
+                related[entity.key] += float(weights[place])
+                self._related_to.setdefault(entity.key, keys[place])
+                self._known.setdefault(entity.key, entity)
+        spread = Bag.of(related)
+        return Bag(spread.ids, spread.weights * self.community.rarity(spread.ids)).unit(1)
+
+    def _all_entities(self) -> dict[str, Entity]:
+        items = [*reversed(self.history.items), *(rating.item for rating in self.taste.ratings)]
+        mentions = {mention.key: mention for item in items for mention in item.annotation.mentions}
+        stated = {key: self.wikipedia.entity(key, self._stated_names[key]) for key in self.stated}
+        return stated | self._known | {key: Entity(key, m.name, m.type) for key, m in mentions.items()}
+
+    def _evidence(self, keys: set[str]) -> dict[str, list[Evidence]]:
+        sources: list[tuple[Evidence, set[str]]] = [(Evidence("typed"), set(self.stated))]
+        for rating in self.taste.ratings:
+            kind = Evidence("liked" if rating.value >= 2 else "disliked")
+            sources.append((kind, {mention.key for mention in rating.item.annotation.mentions}))
+        for item, liked in zip(self.history.items, self.history.liked, strict=True):
+            sources.append((Evidence("likes" if liked else "own_posts"), {m.key for m in item.annotation.mentions}))
+        for friend in self.friends:
+            source = Evidence("friend", key=friend.key)
+            sources += [(source, {e.key for e in post.entities}) for post in self.community.latest(friend.key)]
+
+        evidence: dict[str, list[Evidence]] = {key: [] for key in keys}
+        for (key, source), posts in Counter((key, source) for source, named in sources for key in named & keys).items():
+            if source.kind != "friend" or sum(other.kind == "friend" for other in evidence[key]) < FRIENDS_SHOWN:
+                evidence[key].append(Evidence(source.kind, 0 if source.kind == "typed" else posts, source.key))
+        for key in keys & self._related_to.keys():
+            evidence[key].append(Evidence("related", key=self._related_to[key]))
+        return evidence
+
+
+def build_interests(reader: Reader, community: Community, knowledge: KnowledgeBase, now: datetime) -> Interests:
+    return Interests(reader, community, knowledge, now)

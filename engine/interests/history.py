@@ -1,0 +1,75 @@
+"""What a reader's own posts, reposts, quotes and likes are about."""
+
+from datetime import datetime
+from heapq import nlargest
+
+import numpy as np
+
+from engine.interests.community import Community
+from engine.interests.contents import Contents
+from engine.interests.decay import days_before, faded
+from engine.interests.sparse import Bag, Floats, Table, floats, with_values
+from engine.interests.terms import shared_account
+from engine.interests.wikipedia import Wikipedia
+from engine.readers import Reader
+
+LATEST_POSTS = 300
+HALF_LIFE_DAYS = 30
+LATELY_DAYS = 1.5
+THEMES = 12
+LATEST_MEANINGS = 8
+
+
+class History:
+    def __init__(self, reader: Reader, community: Community, wikipedia: Wikipedia, now: datetime) -> None:
+        marked = [(item, False) for item in reader.posts] + [(item, True) for item in reader.likes]
+        marked = nlargest(LATEST_POSTS, marked, key=lambda pair: (pair[0].post.created_at, pair[0].post.id))
+        self.items, self.liked = [item for item, _ in marked], [liked for _, liked in marked]
+        """Newest first."""
+        contents = Contents.of([self.items], community, wikipedia)
+        days = days_before(now, [item.post.created_at for item in self.items])
+        # Lasting interests fade from the reader's last post, so that an old archive still says something.
+        lasting, lately = faded(days - days[:1].sum(), HALF_LIFE_DAYS), faded(days, LATELY_DAYS)
+        passed_on = lasting * floats([liked or shared_account(item.post) is not None for item, liked in marked])
+
+        self.mentions = contents.mentions.mix(np.ones(len(days), np.float32))
+        self.entity_counts = _presence(contents.entities).mix(lasting)
+        self.entities = profile(self.entity_counts, community)
+        self.entities_lately = contents.entities.mix(lately).unit(1)
+        self.words = profile(_presence(contents.words).mix(lasting), community)
+        self.words_lately = contents.words.mix(lately).unit(1)
+        self.words_shared = contents.words.mix(passed_on).unit(1)
+        self.categories = contents.categories.mix(lasting).unit(1)
+
+        meanings = community.meanings(contents.vectors)
+        known = meanings.any(axis=1)
+        meanings, lasting, lately, passed_on = meanings[known], lasting[known], lately[known], passed_on[known]
+        self.themes = _themes(meanings, lasting)
+        self.latest_meanings = meanings[:LATEST_MEANINGS] * np.sqrt(lately[:LATEST_MEANINGS, None])
+        self.meaning_shared = passed_on @ meanings / (passed_on.sum() + 2)
+
+
+def profile(counts: Bag, community: Community) -> Bag:
+    """Counts with diminishing returns, discounted for terms that everyone uses."""
+    return Bag(counts.ids, np.log1p(counts.weights) * community.rarity(counts.ids)).unit(1)
+
+
+def _presence(table: Table) -> Table:
+    return Table(table.ids, with_values(table.matrix, np.ones(table.matrix.nnz, np.float32)))
+
+
+def _themes(meanings: Floats, weights: Floats) -> Floats:
+    """The centres of the reader's subjects, by a few rounds of k-means. A centre of few posts is short."""
+    if not len(meanings):
+        return meanings
+    seeds, nearest = [0], meanings @ meanings[0]
+    while len(seeds) < min(THEMES, len(meanings)):
+        seeds.append(int(np.argmax((1 - nearest) * weights)))
+        nearest = np.maximum(nearest, meanings @ meanings[seeds[-1]])
+    centres = meanings[seeds]
+    for _ in range(3):
+        members = (np.argmax(meanings @ centres.T, axis=1) == np.arange(len(centres))[:, None]) * weights
+        centres = members @ meanings
+        centres /= np.linalg.norm(centres, axis=1, keepdims=True) + np.float32(1e-6)
+    sizes = members.sum(axis=1, keepdims=True)
+    return np.asarray(centres * (sizes / (sizes + 1)), np.float32)

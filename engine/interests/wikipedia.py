@@ -1,0 +1,67 @@
+"""How interest in one entity carries to others: by Wikipedia's links and categories."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+from weakref import WeakKeyDictionary, proxy
+
+import numpy as np
+
+from engine.annotations import NIL_PREFIX, AnnotatedPost
+from engine.interests.sparse import NOTHING, Bag, Sparse, count_terms
+from engine.interests.tally import Entity
+from engine.knowledge.base import KnowledgeBase
+from engine.knowledge.keys import display_name
+
+RELATED_PER_ENTITY = 8
+CATEGORIES_PER_ENTITY = 8
+LARGEST_CATEGORY = 20_000
+"""Beyond this a category is like "Living people": it says nothing."""
+CACHED_ENTITIES = 30_000
+
+
+class Categories(NamedTuple):
+    names: tuple[str, ...]
+    weights: Bag
+
+
+class Wikipedia:
+    """A knowledge base's links and categories, cached."""
+
+    def __init__(self, knowledge: KnowledgeBase) -> None:
+        self._knowledge: KnowledgeBase = proxy(knowledge)
+        self.related = lru_cache(CACHED_ENTITIES)(self._related)
+        self.categories = lru_cache(CACHED_ENTITIES)(self._categories)
+
+    def entity(self, key: str, name: str = "") -> Entity:
+        known = self._knowledge.entity(key)
+        return Entity(key, name or display_name(key), (known and known.type) or "Thing")
+
+    def count_categories(self, items: Sequence[AnnotatedPost]) -> Sparse:
+        """A row per post."""
+        bags, lengths = [NOTHING], []
+        for item in items:
+            keys = dict.fromkeys(m.key for m in item.annotation.mentions if not m.key.startswith(NIL_PREFIX))
+            found = [self.categories(key).weights for key in keys]
+            bags += found
+            lengths.append(sum(len(bag.ids) for bag in found))
+        return count_terms(np.concatenate([b.ids for b in bags]), lengths, np.concatenate([b.weights for b in bags]))
+
+    def _related(self, key: str) -> tuple[Entity, ...]:
+        return tuple(map(self.entity, self._knowledge.related(key, RELATED_PER_ENTITY)))
+
+    def _categories(self, key: str) -> Categories:
+        sizes = {name: self._knowledge.category_size(name) for name in self._knowledge.categories(key)}
+        names = [name for name, size in sizes.items() if 1 < size <= LARGEST_CATEGORY][:CATEGORIES_PER_ENTITY]
+        return Categories(tuple(names), Bag.of({name: 1 / math.log2(2 + sizes[name]) for name in names}).unit(0.3))
+
+
+_cached: WeakKeyDictionary[KnowledgeBase, Wikipedia] = WeakKeyDictionary()
+
+
+def wikipedia_of(knowledge: KnowledgeBase) -> Wikipedia:
+    """The same cache for as long as the caller keeps the knowledge base."""
+    if knowledge not in _cached:
+        _cached[knowledge] = Wikipedia(knowledge)
+    return _cached[knowledge]

@@ -1,0 +1,68 @@
+"""The shipped prior: a small network each for the author, the content and the form of a post, summed."""
+
+import math
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+import numpy as np
+
+from engine.interests.sparse import Floats
+from engine.ranking.signals import PARTS, Signals
+from engine.reasons import ReasonKind
+
+
+class Weights(msgspec.Struct):
+    """One part of `weights.json`."""
+
+    direct: dict[str, float]
+    hidden: dict[str, list[float]]
+    bias: list[float]
+    output: list[float]
+
+
+class Net:
+    """A linear term plus one layer of tanh units. It gives 0 when every signal is 0."""
+
+    def __init__(self, groups: dict[ReasonKind, tuple[str, ...]], weights: Weights) -> None:
+        self._kinds = list(groups)
+        self._names = [name for names in groups.values() for name in names]
+        self._direct = np.array([weights.direct[name] for name in self._names], np.float32)
+        self._hidden = np.array([weights.hidden[name] for name in self._names], np.float32).T
+        self._bias = np.array(weights.bias, np.float32)[:, None]
+        self._output = np.array(weights.output, np.float32)
+        self._at_zero = self._output @ np.tanh(self._bias)
+
+        # Every subset of the groups, and its weight in each group's Shapley value.
+        count = len(groups)
+        members = (np.arange(2**count) >> np.arange(count)[:, None]) & 1
+        self._subsets = np.repeat(members, [len(names) for names in groups.values()], axis=0).astype(np.float32)
+        others = members.sum(axis=0) - members
+        self._shapley = (2 * members - 1) / (count * np.vectorize(math.comb)(count - 1, others))
+
+    def __call__(self, signals: Signals) -> Floats:
+        return self._evaluate(np.array([signals[name] for name in self._names], np.float32))
+
+    def split(self, signals: Signals, place: int) -> dict[ReasonKind, float]:
+        """Each group's exact Shapley value. They add up to the output, and a group of zeros gets none."""
+        values = np.array([signals[name][place] for name in self._names], np.float32)
+        shares = self._shapley @ self._evaluate(values[:, None] * self._subsets)
+        return dict(zip(self._kinds, shares.tolist(), strict=True))
+
+    def _evaluate(self, inputs: Floats) -> Floats:
+        hidden = self._hidden @ inputs
+        hidden += self._bias
+        return np.asarray(self._direct @ inputs + self._output @ np.tanh(hidden, out=hidden) - self._at_zero)
+
+
+Model = dict[str, Net]
+
+
+def read_model(weights: bytes) -> Model:
+    parts = msgspec.json.decode(weights, type=dict[str, Weights])
+    return {part: Net(groups, parts[part]) for part, groups in PARTS.items()}
+
+
+@cache
+def shipped_model() -> Model:
+    return read_model(files("engine.ranking").joinpath("weights.json").read_bytes())

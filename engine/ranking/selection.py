@@ -1,0 +1,214 @@
+"""From scores to a page of cards."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.annotations import AnnotatedPost
+from engine.interests.feedback import account_label
+from engine.interests.sparse import Bag, Floats, Mask
+from engine.posts import Account
+from engine.ranking.phrases import containing
+from engine.ranking.ranking import Ranking
+from engine.ranking.stories import Stories, story_keys
+from engine.readers import Preference
+from engine.reasons import Reason, Verdict
+
+PAGE = 10
+PER_AUTHOR = 2
+ENTITY_SHARE = 0.5
+"""Of a page, the most that may name one entity."""
+EXPLORING_FROM = 4
+"""The fewest cards, itself included, among which one may be from outside the usual."""
+REASONS, NOTICEABLE = 3, 0.2
+"""A card names up to this many terms, each at least this share of the largest."""
+LOUD = 0.5
+"""An author with more than this share of the candidates does not set the bar for the others."""
+
+
+class Card(NamedTuple):
+    id: str
+    """The original post's id."""
+    item: AnnotatedPost
+    """May be a repost, where the original is not stored: credit `item.post.writer`."""
+    sharers: tuple[Account, ...]
+    score: float
+    reasons: tuple[Reason, ...]
+    """The largest positive terms."""
+    terms: tuple[Reason, ...]
+    """All terms, largest first. They add up to `score`."""
+    stories: tuple[str, ...]
+    """To store, and pass as `sent` from now on."""
+    exploring: bool
+    """Whether this is the slot for something outside the usual."""
+    recommended: bool
+    """Whether it is in the top quartile: the prediction that the thesis's accuracy judges."""
+
+
+class Page(NamedTuple):
+    cards: list[Card]
+    more: bool
+    """Whether the top quartile holds another page."""
+    candidates: int
+    eligible: int
+
+
+def third_quartile(scores: Floats) -> float:
+    """The value at place 3(n + 1)/4 (equation 3.28)."""
+    return float(np.quantile(scores, 0.75, method="weibull")) if len(scores) else np.inf
+
+
+def select_page(
+    ranking: Ranking, size: int = PAGE, sent: Iterable[str] = (), explore: bool = True, languages: Collection[str] = ()
+) -> Page:
+    """The best cards that tell no story in `sent`, the `stories` of all recent cards.
+
+    For a further page, call it again with this page's stories added. With `languages`, posts known to be in
+    another are left out.
+    """
+    return _Selection(ranking, size, sent, explore, languages).page()
+
+
+def why_not(
+    ranking: Ranking, post_id: str, size: int = PAGE, sent: Iterable[str] = (), languages: Collection[str] = ()
+) -> tuple[Verdict, list[Reason]]:
+    """What `select_page` does with this post, and the terms of its score."""
+    place = ranking.candidates.find(post_id)
+    if place is None:
+        return Verdict("not_a_candidate"), []
+    verdict = _Selection(ranking, size, sent, True, languages).verdict(place)
+    position = int(np.flatnonzero(ranking.order == place)[0]) + 1
+    return Verdict(verdict.outcome, verdict.label, position, len(ranking.order)), ranking.terms(place)
+
+
+class _Selection:
+    def __init__(
+        self, ranking: Ranking, size: int, sent: Iterable[str], explore: bool, languages: Collection[str]
+    ) -> None:
+        self._ranking, self._candidates, self._size = ranking, ranking.candidates, size
+        self._sent, self._told = Stories(sent), Stories()
+        self._authors: Counter[str] = Counter()
+        self._entities: Counter[str] = Counter()
+        self._barred = self._bars(languages)
+        self._allowed = np.ones(len(self._candidates), bool)
+        for _, barred in self._barred:
+            self._allowed &= ~barred
+        self._evidence = ranking.evidence if ranking.interests.informed else ~ranking.unwanted
+        self._eligible = self._allowed & self._evidence & (ranking.scores >= self._cut())
+
+        self._picked: list[int] = []
+        self._passed_over: dict[int, Verdict] = {}
+        self._more = False
+        for place in ranking.order[self._eligible[ranking.order]].tolist():
+            if len(self._picked) < size:
+                self._consider(place)
+            elif self._more or self._is_new(place):
+                self._more = True
+                break
+        self._explored = self._explore() if explore and len(self._picked) + 1 >= EXPLORING_FROM <= size else None
+
+    def page(self) -> Page:
+        cards = [self._card(place) for place in self._picked]
+        return Page(cards, self._more, int(self._allowed.sum()), int(self._eligible.sum()))
+
+    def verdict(self, place: int) -> Verdict:
+        if place in self._picked:
+            return Verdict("picked")
+        for verdict, barred in self._barred:
+            if barred[place]:
+                return verdict
+        if self._sent.has(story_keys(self._item(place).post)):
+            return Verdict("already_sent")
+        if not self._evidence[place]:
+            return Verdict("no_evidence")
+        return self._passed_over.get(place, Verdict("later_page" if self._eligible[place] else "below_quartile"))
+
+    def _bars(self, languages: Collection[str]) -> list[tuple[Verdict, Mask]]:
+        candidates, reader = self._candidates, self._ranking.interests.reader
+        seen = [candidates.find(item.post.original_id) for item in (*reader.posts, *reader.likes)]
+        own = candidates.per_account((key, 1) for key in reader.accounts)[candidates.writers] > 0
+        own[[place for place in seen if place is not None]] = True
+        bars = [(Verdict("own"), own)]
+        bars += [(Verdict("muted", p.label), self._muted(p)) for p in reader.preferences if p.stance == "muted"]
+        if languages:
+            wanted, spoken = {"", "und", *languages}, candidates.pool.languages
+            bars.append((Verdict("language"), np.array([spoken[row] not in wanted for row in candidates.rows], bool)))
+        return bars
+
+    def _muted(self, mute: Preference) -> Mask:
+        candidates = self._candidates
+        if mute.kind == "phrase":
+            return containing(mute.key, candidates)
+        if mute.kind == "entity":
+            # By its name too, in case the tagger missed it.
+            return (candidates.contents.mentions.dot(Bag.of({mute.key: 1})) > 0) | containing(mute.label, candidates)
+        is_muted = candidates.per_account([(mute.key, 1)]) > 0
+        muted = is_muted[candidates.writers]
+        for place in candidates.naming[is_muted[candidates.named]]:
+            quote = self._item(place).post.quote_of
+            muted[place] |= quote is not None and quote.author.key == mute.key
+        # And what reaches the reader only because the muted account shared it.
+        for place in candidates.shared[is_muted[candidates.sharers]]:
+            muted[place] |= candidates.appearances[place] == 1
+        return muted
+
+    def _cut(self) -> float:
+        """Posts that tie with the third quartile are in, so that a day of equal scores is not an empty one."""
+        scores, writers = self._ranking.scores[self._allowed], self._candidates.writers[self._allowed]
+        posts = np.bincount(writers)
+        if len(scores) and posts.max() > LOUD * len(scores):
+            return min(third_quartile(scores), third_quartile(scores[writers != posts.argmax()]))
+        return third_quartile(scores)
+
+    def _item(self, place: int) -> AnnotatedPost:
+        return self._candidates.pool.item(self._candidates.rows[place])
+
+    def _is_new(self, place: int) -> bool:
+        stories = story_keys(self._item(place).post)
+        return not self._sent.has(stories) and not self._told.has(stories)
+
+    def _consider(self, place: int) -> bool:
+        writer = self._candidates.accounts[self._candidates.writers[place]]
+        if self._authors[writer.key] >= PER_AUTHOR:
+            return self._defer(place, Verdict("author_limit", account_label(writer)))
+        item = self._item(place)
+        names = {mention.key: mention.name for mention in item.annotation.mentions}
+        if full := [name for key, name in names.items() if self._entities[key] >= max(2, ENTITY_SHARE * self._size)]:
+            return self._defer(place, Verdict("entity_limit", full[0]))
+        stories = story_keys(item.post)
+        if self._sent.has(stories) or self._told.has(stories):
+            self._passed_over[place] = Verdict("same_story")
+            return False
+        self._picked.append(place)
+        self._told.add(stories)
+        self._authors[writer.key] += 1
+        self._entities.update(names.keys())
+        return True
+
+    def _defer(self, place: int, verdict: Verdict) -> bool:
+        self._passed_over[place] = verdict
+        self._more = self._more or (bool(self._eligible[place]) and self._is_new(place))
+        return False
+
+    def _explore(self) -> int | None:
+        """Adds the most appealing post that the reader's interests neither call for nor speak against."""
+        ranking, writers = self._ranking, self._candidates.writers
+        outside = self._allowed & ~self._eligible & ~ranking.unwanted & ~np.isin(writers, writers[self._picked])
+        places = np.flatnonzero(outside)
+        for place in places[np.lexsort((-ranking.appeal[places], ranking.evidence[places]))].tolist():
+            if self._consider(place):
+                if len(self._picked) > self._size:
+                    del self._picked[-2]
+                    self._more = True
+                return int(place)
+            del self._passed_over[place]
+        return None
+
+    def _card(self, place: int) -> Card:
+        candidate, terms = self._candidates[place], self._ranking.terms(place)
+        reasons = [term for term in terms[:REASONS] if term.amount >= NOTICEABLE * terms[0].amount > 0]
+        score, stories = float(self._ranking.scores[place]), story_keys(candidate.item.post)
+        exploring = place == self._explored
+        return Card(*candidate, score, tuple(reasons), tuple(terms), stories, exploring, not exploring)

@@ -86,8 +86,13 @@ def _lead(app: App, lock: LeaderLock, stopping: Event) -> None:
 @contextmanager
 def _tick(lanes: Sequence[Loop]) -> Iterator[None]:
     """Only a pulse: what is due, and when, is in the database."""
+
+    def pulse() -> None:
+        for lane in lanes:
+            lane.wake()
+
     scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
-    scheduler.add_job(lambda: [lane.wake() for lane in lanes], "interval", seconds=TICK_SECONDS)
+    scheduler.add_job(pulse, "interval", seconds=TICK_SECONDS)
     scheduler.start()
     try:
         yield

@@ -59,4 +59,4 @@ class WorkerQueue:
 
     def offer(self, units: Sequence[Unit]) -> None:
         task = self._app.part(_deferrer).configure_task(TASK, queue=self._lane)
-        task.batch_defer(*({"job": unit.job, "key": unit.key} for unit in units))
+        task.batch_defer(*(unit._asdict() for unit in units))

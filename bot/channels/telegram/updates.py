@@ -20,22 +20,23 @@ def translate(update: Update, bot_name: str, now: datetime) -> Received | None:
         return None
     private, address = chat.type == Chat.PRIVATE, f"telegram:{chat.id}"
     event: Event | None = None
-    sent_at, answers = now, None
+    answered: int | None = None
+    sent_at = now
     if message := update.message or update.edited_message:
         sent_at = message.edit_date or message.date
-        answers = message.reply_to_message and message.reply_to_message.message_id
+        answered = message.reply_to_message.message_id if message.reply_to_message else None
         if private:
             event = _content(message, edited=not update.message)
         elif update.message and _is_for(bot_name, message):
             event = Said(message.text or "")
             address += f"/{message.message_thread_id}" if message.is_topic_message else ""
     elif press := update.callback_query:
-        event, answers = Press(press.data or "", press.id), press.message and press.message.message_id
+        event, answered = Press(press.data or "", press.id), press.message.message_id if press.message else None
     elif (reaction := update.message_reaction) and private:
         # With Premium a message holds several reactions; the one just added says most.
         newest_last = sorted(reaction.new_reaction, key=lambda each: each not in reaction.old_reaction)
         emojis = [each.emoji for each in newest_last if isinstance(each, ReactionTypeEmoji)]
-        event, sent_at, answers = Reacted(emojis[-1] if emojis else ""), reaction.date, reaction.message_id
+        event, sent_at, answered = Reacted(emojis[-1] if emojis else ""), reaction.date, reaction.message_id
     elif change := update.my_chat_member:
         absent = (ChatMember.BANNED, ChatMember.LEFT)
         if private:
@@ -45,7 +46,7 @@ def translate(update: Update, bot_name: str, now: datetime) -> Received | None:
     if event is None:
         return None
     language = (user and user.language_code) or ""
-    return Received(str(update.update_id), Incoming(address, event, sent_at, private, language), str(answers or ""))
+    return Received(str(update.update_id), Incoming(address, event, sent_at, private, language), str(answered or ""))
 
 
 def _content(message: Message, edited: bool) -> Event | None:

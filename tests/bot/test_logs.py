@@ -1,0 +1,30 @@
+import json
+import subprocess
+import sys
+
+SCRIPT = """
+import logging, warnings, structlog
+from bot import logs
+from bot.settings import Settings
+
+settings = Settings.load()
+logs.configure(settings)
+token, database = settings.telegram_bot_token.get_secret_value(), settings.database
+logging.getLogger("httpx").info("POST /bot%s/getMe", token)
+logging.getLogger("tweepy.client").debug("someone's direct message")
+logging.getLogger("unforeseen").debug("GET /file/bot%s", token.replace(":", "%3A"))
+structlog.get_logger().debug("own", nested={"url": database, "decoded": "pass/word"})
+warnings.warn(settings.x_bearer_token.get_secret_value())
+raise ValueError(token)
+"""
+
+
+def test_no_secret_reaches_the_log_by_any_route_at_the_lowest_level(monkeypatch):
+    monkeypatch.setenv("QUARTILE_LOG_LEVEL", "DEBUG")
+    monkeypatch.setenv("TELEGRAM_BOT_TOKEN", "123456:telegram-secret")
+    monkeypatch.setenv("X_BEARER_TOKEN", "AAAA%2Fbearer-secret")
+    monkeypatch.setenv("DATABASE_URL", "postgresql://quartile:pass%2Fword@127.0.0.1/quartile")
+    log = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True).stderr
+    assert [json.loads(line)["level"] for line in log.splitlines()] == ["debug", "debug", "warning", "critical"]
+    assert all("[hidden]" in line for line in log.splitlines())
+    assert not [word for word in ("-secret", "pass%2Fword", "pass/word") if word in log]

@@ -1,6 +1,7 @@
 """A downloaded RSS or Atom document as posts."""
 
 import hashlib
+import html
 import io
 import re
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any
 import feedparser
 from feedparser.encodings import convert_to_utf8
 
+from bot.sources.feed_dates import entry_time
 from bot.sources.markup import parse_html, text_of, web_link
 from bot.sources.source import SourceError
 from bot.sources.web import MAX_BYTES, Answer
@@ -23,7 +25,9 @@ SUMMARY_LENGTH = 500
 """A card shows the opening and links to the rest."""
 
 _MAX_HTML = 50_000
+_END = datetime.max.replace(tzinfo=UTC)
 _ENTITY = re.compile(rb"<!ENTITY[^\"]{0,200}\"([^\"]*)")
+_REFERENCE = re.compile(r"&#?\w{1,9};")
 # The lines that WordPress adds to every summary.
 _FOOTER = re.compile(
     r"\n+(?:The post .+ (?:appeared first|first appeared) on .+|.+ yazısı ilk önce .+ ortaya çıktı\.)$"
@@ -65,7 +69,7 @@ def parse_feed(answer: Answer) -> Feed | None:
     if not parsed.entries and not parsed.get("version"):
         return None
     base = str(answer.url.copy_with(userinfo=b""))
-    newest_first = sorted(parsed.entries, key=lambda entry: _date(entry) or (9999,), reverse=True)[:MAX_ENTRIES]
+    newest_first = sorted(parsed.entries, key=lambda entry: entry_time(entry, _END), reverse=True)[:MAX_ENTRIES]
     return Feed(
         title=_shortened(_line(parsed.feed.get("title_detail")), TITLE_LENGTH),
         site=web_link(parsed.feed.get("link"), base),
@@ -99,19 +103,6 @@ def entry_post(feed: Feed, key: str, author: Account, now: datetime) -> Post | N
     )
 
 
-def entry_time(entry: Any, now: datetime) -> datetime:
-    try:
-        year, month, day, hour, minute, second = _date(entry)
-        return min(datetime(year, month, day, hour, minute, min(second, 59), tzinfo=UTC), now)
-    except ValueError:
-        return now
-
-
-def _date(entry: Any) -> tuple[int, ...]:
-    fields = dict(entry)
-    return tuple(fields.get("published_parsed") or fields.get("updated_parsed") or ())[:6]
-
-
 def _identified(entries: list[Any]) -> dict[str, Any]:
     """By id, else link, else words. Where a feed gives several stories one id or link, their titles tell them apart."""
     names = [entry.get("id") or entry.get("link") or "" for entry in entries]
@@ -130,7 +121,9 @@ def _check_cost(content: bytes, answer: Answer) -> None:
 
 def _text(detail: Any) -> str:
     value = str(detail.get("value", ""))[:_MAX_HTML] if detail else ""
-    return value.strip() if not value or detail.get("type") == "text/plain" else text_of(parse_html(value))
+    text = value.strip() if not value or detail.get("type") == "text/plain" else text_of(parse_html(value))
+    # Many feeds escape twice, or call HTML plain text.
+    return _REFERENCE.sub(lambda found: html.unescape(found[0]), text)
 
 
 def _line(detail: Any) -> str:

@@ -8,7 +8,8 @@ import msgspec
 
 from bot.app import App
 from bot.sources.default_feeds import DEFAULT_FEEDS
-from bot.sources.feed_entries import Feed, entry_post, entry_time, fingerprint, parse_feed
+from bot.sources.feed_dates import entry_time
+from bot.sources.feed_entries import Feed, entry_post, fingerprint, parse_feed
 from bot.sources.guard import UnknownHost
 from bot.sources.markup import parse_html, web_link
 from bot.sources.source import Page, SourceError

@@ -163,7 +163,8 @@ def _reference(status: Status, origin: str, text: str = "") -> Reference:
 
 
 def _answered(status: Status, post: Post, origin: str) -> Reference | None:
-    if not status.in_reply_to_id:
+    # When the parent is deleted, only its author remains.
+    if not status.in_reply_to_id and status.in_reply_to_account_id in (None, status.account.id):
         return None
     # Mastodon names here the last other person in the conversation, even when the parent is the writer's own.
     other = next((person for person in status.mentions if person.id == status.in_reply_to_account_id), None)
@@ -171,7 +172,7 @@ def _answered(status: Status, post: Post, origin: str) -> Reference | None:
         return Reference(f"{post.id.rpartition('/')[0]}/{status.in_reply_to_id}", post.author)
     # The parent's URI would cost a request, and a reply to someone else only needs to be known as one.
     unnamed = Account("mastodon:unknown", "")
-    return Reference(f"mastodon:{origin}/statuses/{status.in_reply_to_id}", other.account(origin) if other else unnamed)
+    return Reference(f"{post.id}/parent", other.account(origin) if other else unnamed)
 
 
 def _read_content(status: Status, has_quote: bool) -> tuple[str, dict[str, str]]:

@@ -1,0 +1,40 @@
+"""When a feed's entry was published."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+from dateutil.parser import parse, parserinfo
+
+_TURKISH_MONTHS = "Ocak Şubat Mart Nisan Mayıs Haziran Temmuz Ağustos Eylül Ekim Kasım Aralık"
+
+
+class _Words(parserinfo):
+    MONTHS = [  # noqa: RUF012
+        (*english, turkish, turkish[:3])
+        for english, turkish in zip(parserinfo.MONTHS, _TURKISH_MONTHS.split(), strict=True)
+    ]
+
+
+_WORDS = _Words()
+
+
+def entry_time(entry: Any, now: datetime) -> datetime:
+    """No later than `now`, which also stands in for a date that is missing or cannot be read. No zone means UTC."""
+    fields = dict(entry)
+    try:
+        if standard := fields.get("published_parsed") or fields.get("updated_parsed"):
+            year, month, day, hour, minute, second = standard[:6]
+            return min(datetime(year, month, day, hour, minute, min(second, 59), tzinfo=UTC), now)
+        return min(_in_words(fields.get("published") or fields.get("updated") or ""), now)
+    except (ValueError, OverflowError):
+        return now
+
+
+def _in_words(date: str) -> datetime:
+    """As sites write dates in their own locale, which feedparser does not read."""
+    if len(date) > 100 or not re.search(r"\b(?:19|20)\d\d\b", date):
+        raise ValueError("It has no year.")
+    # dateutil reads "GMT+3" as three hours west.
+    date = re.sub(r"(?:GMT|UTC)(?=[+-])", "", date)
+    return parse(date, _WORDS, fuzzy=True, dayfirst="." in date, tzinfos=lambda _name, offset: offset or 0)

@@ -1,0 +1,103 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.sources.addresses import comparable_url, parse_address, parse_post_link
+
+DID = "did:plc:wpe35pganb6d4pg4ekmfy6u5"
+
+SPELLINGS = {
+    "x:Ada file:Ada": ["@Ada", "Ada", "  @Ada\n", "\u200e@Ada\u2069", "＠Ada", '"@Ada"', "(@Ada)", "@Ada."],
+    "x:Ada": [
+        "x:Ada",
+        "X: @Ada",
+        "twitter:Ada",
+        "x.com/Ada",
+        "<https://x.com/Ada/>",
+        "https://x.com/Ada?s=21&t=abc",
+        "HTTPS://Mobile.Twitter.com/Ada/status/20/photo/1?ref_src=twsrc%5Etfw",
+        "https://twitter.com/#!/Ada",
+        "https://www.twitter.com/@Ada",
+        "https://fxtwitter.com/Ada/status/20",
+        "https://twitter.com/intent/follow?screen_name=Ada",
+    ],
+    "file:Ada": ["file:Ada", "FILE: @Ada"],
+    "file:a_name_too_long_for_x": ["a_name_too_long_for_x"],
+    "bluesky:ada.bsky.social": [
+        "ada.bsky.social",
+        "@Ada.bsky.social\u202c",
+        "bsky:ada",
+        "https://ada.bsky.social/",
+        "bsky.app/profile/ada.bsky.social",
+        "https://bsky.app/profile/Ada.bsky.social/post/3k?ref_src=embed",
+        "at://ada.bsky.social/app.bsky.feed.post/3k",
+    ],
+    f"bluesky:{DID}": [DID, f"https://bsky.app/profile/{DID.replace(':', '%3A')}", f"at://{DID}/app.bsky.feed.post/3k"],
+    "bluesky:example.org feed:https://example.org/ file:example.org": ["Example.org"],
+    "bluesky:example.org file:example.org": ["@example.org"],
+    "mastodon:ada@example.social": [
+        "ada@example.social",
+        "@Ada@Example.Social",
+        "acct:ada@example.social",
+        "example.social/@Ada",
+        "https://example.social/@ada/1099?utm_source=share",
+        "https://example.social/users/ada/statuses/1099",
+        "https://other.social/deck/@ada@example.social/77",
+    ],
+    "mastodon:ada@example.org feed:https://example.org/users/ada": ["https://example.org/users/ada"],
+    "feed:https://example.org/": ["example.org/", "https://EXAMPLE.org", "rss:example.org"],
+    "feed:https://example.org/Feed?id=A%20b": [
+        "example.org/Feed?id=A%20b",
+        "https://example.org/Feed?utm_medium=x&id=A%20b&fbclid=1#top",
+        "feed://example.org/Feed?id=A%20b",
+        "feed:https://example.org/Feed?id=A%20b",
+    ],
+    "feed:https://example.social/@ada.rss": ["https://example.social/@ada.rss"],
+    "feed:https://www.youtube.com/@ada": ["https://www.youtube.com/@ada"],
+    "": [
+        "",
+        "@",
+        "NASA, space",
+        "https://x.com/home",
+        "https://x.com/i/web/status/20",
+        "https://bsky.app/",
+        "/data/tweets.js",
+        "../tweets.js",
+        "file:///data/tweets.js",
+        "ftp://example.org/feed",
+        "http://[",
+        "https://example.org:99999/",
+        "x:" * 900,
+        "a" * 5000,
+    ],
+}
+
+
+@pytest.mark.parametrize(("text", "meant"), [(text, meant) for meant, texts in SPELLINGS.items() for text in texts])
+def test_spellings(text, meant):
+    found = parse_address(text)
+    assert " ".join(map(str, found)) == meant
+    assert all(parse_address(str(address)) == [address] for address in found)
+
+
+@given(st.lists(st.sampled_from([*"@:/.?#[]%-_ İß0", "ada", "x.com", "https://", "bsky.app/profile/", "feed:", "org"])))
+def test_nothing_typed_raises(pieces):
+    text = "".join(pieces)
+    assert all(address.value for address in parse_address(text))
+    assert (link := parse_post_link(text)) is None or link.url
+
+
+@pytest.mark.parametrize(
+    "link",
+    ["https://x.com/Ada/status/20?s=46&t=abc", "mobile.twitter.com/i/web/status/20", "x.com/a/status/20/photo/1"],
+)
+def test_a_link_to_an_x_post(link):
+    assert parse_post_link(link).ids == ("x:20",)
+    assert parse_post_link(link).url == comparable_url("https://x.com/ada_two/status/20")
+
+
+def test_links_to_articles_compare_without_what_sharing_adds():
+    stored = comparable_url("https://www.example.org/story?id=7&at_medium=RSS")
+    assert parse_post_link("http://Example.org/story/?utm_source=tg&id=7#comments").url == stored
+    assert parse_post_link("https://example.org/story?id=8").url != stored
+    assert parse_post_link("why not this one") is None

@@ -205,7 +205,7 @@ def test_the_operators_feed_may_be_private_but_opens_nothing_else(make_app, site
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_feed_that_would_take_too_long_is_refused(source, site, content, encoding):
     with fails("refused", "too large"):
-        source.resolve(site.file(content.encode(encoding), Content_Type="application/xml"))
+        source.resolve(site.file(content.replace("?>", f' encoding="{encoding}"?>').encode(encoding)))
 
 
 def test_a_feed_cannot_name_a_local_file(source, site, tmp_path):

@@ -1,15 +1,16 @@
 """What the entity pipeline found in each post, and posts read together with it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
+from zlib import crc32
 
 import sqlalchemy as sa
 
 from engine.annotations import AnnotatedPost, Annotation, Mention
 from engine.posts import Post
-from storage.posts import posts
+from storage.posts import IS_COLLECTED, posts, row_of
 from storage.schema import Text, Time, chunks, insert_new, metadata, upsert
 
 mentions = sa.Table(
@@ -32,6 +33,7 @@ annotator = sa.Table(
     sa.Column("version", Text, nullable=False),
     sa.Column("vector_version", Text, nullable=False),
     sa.Column("loaded_at", Time, nullable=False),
+    sa.Column("generation", sa.BigInteger, nullable=False, server_default="0"),
 )
 
 
@@ -82,20 +84,60 @@ def save(
     """Replace the annotations of the posts with these row ids."""
     if not found:
         return
-    stamp = {"annotator_version": version, "vector_version": vector_version, "annotated_at": now}
+    for chunk in chunks(found):
+        connection.execute(mentions.delete().where(mentions.c.post_id.in_(chunk)))
+    _add_mentions(connection, found)
+    # The counter stays locked until the commit, so generations become visible in order.
+    counting = annotator.update().values(generation=annotator.c.generation + 1).returning(annotator.c.generation)
+    stamp = {**_stamp(version, vector_version, now), "generation": connection.scalar(counting)}
     connection.execute(
         posts.update().where(posts.c.id == sa.bindparam("key")).values(stamp),
         [{"key": key, "lang": found[key].lang, "vector": found[key].vector} for key in sorted(found)],
     )
+
+
+def keep_shown(
+    connection: sa.Connection, items: Sequence[AnnotatedPost], version: str, vector_version: str, now: datetime
+) -> list[str]:
+    """Store the copies that cards and ratings refer to, one for all subscribers, and return their row ids."""
+    ids = [f"shown:{item.post.id}:{crc32(item.post.content.encode(errors='replace')):x}" for item in items]
+    shown = dict(sorted(zip(ids, items, strict=True), key=lambda pair: pair[0]))
+    stamp = {**_stamp(version, vector_version, now), "role": "shown"}
+    stored = set(connection.scalars(sa.select(posts.c.id).where(posts.c.id.in_(ids))))
+    new = {key: item for key, item in shown.items() if key not in stored}
+    rows = [
+        {**row_of(item.post, now), **stamp, "id": key, "lang": item.annotation.lang, "vector": item.annotation.vector}
+        for key, item in new.items()
+    ]
+    insert_new(connection, posts, rows)
+    _add_mentions(connection, {key: item.annotation for key, item in new.items()})
+    return ids
+
+
+def _stamp(version: str, vector_version: str, now: datetime) -> dict[str, object]:
+    return {"annotator_version": version, "vector_version": vector_version, "annotated_at": now}
+
+
+def _add_mentions(connection: sa.Connection, found: Mapping[str, Annotation]) -> None:
     columns = mentions.c.keys()
-    for chunk in chunks(found):
-        connection.execute(mentions.delete().where(mentions.c.post_id.in_(chunk)))
-        rows = [
-            dict(zip(columns, (key, one.start, one.end, one.type, one.key, one.name), strict=True))
-            for key in chunk
-            for one in found[key].mentions
-        ]
-        insert_new(connection, mentions, rows)
+    rows = [
+        dict(zip(columns, (key, one.start, one.end, one.type, one.key, one.name), strict=True))
+        for key, annotation in found.items()
+        for one in annotation.mentions
+    ]
+    insert_new(connection, mentions, rows)
+
+
+def generation(connection: sa.Connection) -> int:
+    return connection.scalar(sa.select(annotator.c.generation)) or 0
+
+
+def collected(
+    connection: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int | None = None
+) -> dict[str, str]:
+    """The author of each annotated public post that matches, by its id, newest first."""
+    query = sa.select(posts.c.id, posts.c.author).where(IS_COLLECTED, posts.c.annotated_at.is_not(None), *conditions)
+    return dict(connection.execute(query.order_by(posts.c.created_at.desc()).limit(limit)).all())
 
 
 def load(
@@ -122,6 +164,7 @@ def by_ids(connection: sa.Connection, ids: Iterable[str], vector_version: str) -
 
 
 def stream(connection: sa.Connection, ids: Iterable[str], vector_version: str) -> Iterator[AnnotatedPost]:
-    """As `by_ids`, holding only a few thousand posts at a time."""
+    """As `by_ids`, in the order given and holding only a few thousand posts at a time."""
     for chunk in chunks(ids):
-        yield from by_ids(connection, chunk, vector_version).values()
+        loaded = by_ids(connection, chunk, vector_version)
+        yield from (loaded[key] for key in chunk if key in loaded)

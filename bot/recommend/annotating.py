@@ -31,8 +31,7 @@ def annotate_posts(app: App, condition: sa.ColumnElement[bool], limit: int, *, s
     return len(waiting)
 
 
-def annotate_preferences(app: App, subscriber_id: int) -> None:
-    annotator = models(app).annotator
+def annotate_preferences(app: App, subscriber_id: int, annotator: Annotator) -> None:
     with app.db.begin() as connection:
         if waiting := preferences.of(connection, subscriber_id, unless_version=annotator.version):
             for preference, found in zip(waiting, annotator.annotate([one.label for one in waiting]), strict=True):

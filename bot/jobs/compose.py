@@ -1,0 +1,51 @@
+"""Queues each subscriber's daily digest when their hour comes."""
+
+from datetime import date, timedelta
+
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+from bot import schedule
+from bot.app import App
+from bot.conversation.cards import send_page
+from bot.jobs.batches import for_each_subscriber
+from bot.recommend.page import Page
+from storage import annotations, digests, outbox, subscribers
+from storage.subscribers import Subscriber
+
+_table = subscribers.subscribers
+
+
+def send(
+    app: App, connection: sa.Connection, subscriber: Subscriber, page: Page, local_date: date | None = None
+) -> None:
+    """Record the page and queue its messages, in the caller's transaction, which holds the subscriber's lock."""
+    now = app.now()
+    # Another page may have gone out while this one was being chosen.
+    seen = digests.already_seen(connection, subscriber.id, [card.item.post.original_id for card in page.cards])
+    cards = [card for card in page.cards if card.item.post.original_id not in seen]
+    items = [card.item for card in cards]
+    post_ids = annotations.keep_shown(connection, items, page.annotator_version, page.vector_version, now)
+    cards = [replace(card, post_id=post_id) for card, post_id in zip(cards, post_ids, strict=True)]
+    digest = page.continues or digests.add(connection, subscriber.id, local_date, page.since, now)
+    cards = digests.add_cards(connection, subscriber.id, digest.id, cards, now)
+    send_page(app, connection, subscriber, page, cards, scheduled=local_date is not None)
+
+
+def _compose(app: App, subscriber: Subscriber) -> None:
+    from bot.recommend.pages import plan_page
+
+    now = app.now()
+    local_date = schedule.local_date(subscriber, schedule.latest_digest_at(subscriber, now))
+    page = plan_page(app, subscriber)
+    still_due = (_table.c.status == "active", _table.c.next_digest_at <= now)
+    with app.db.begin() as connection:
+        if current := subscribers.lock(connection, subscriber.id, *still_due):
+            if not digests.has_scheduled(connection, subscriber.id, local_date):
+                send(app, connection, current, page, local_date)
+            subscribers.change(connection, subscriber.id, next_digest_at=schedule.next_digest_at(current, now))
+
+
+# While a channel is down its unsent digest holds back the next, so that no backlog builds up.
+_ready = sa.and_(_table.c.status == "active", _table.c.chat.not_in(outbox.chats_with_digests()))
+JOB = for_each_subscriber("compose", _table.c.next_digest_at, _ready, _compose, timedelta(seconds=5))

@@ -37,6 +37,7 @@ def upgrade() -> None:
         sa.Column("version", sa.Text(), nullable=False),
         sa.Column("vector_version", sa.Text(), nullable=False),
         sa.Column("loaded_at", sa.DateTime(), nullable=False),
+        sa.Column("generation", sa.BigInteger(), server_default="0", nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_annotator")),
     )
     op.create_table(
@@ -209,6 +210,34 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("subscriber_id", name=op.f("pk_dialogues")),
     )
     op.create_table(
+        "digests",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("local_date", sa.Date(), nullable=True),
+        sa.Column("since", sa.DateTime(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["subscriber_id"], ["subscribers.id"], name=op.f("fk_digests_subscriber_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_digests")),
+        sa.UniqueConstraint("subscriber_id", "local_date", name=op.f("uq_digests_subscriber_id_local_date")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_digests_created_at"), "digests", ["created_at"], unique=False)
+    op.create_table(
+        "entity_weights",
+        sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("entity", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("weight", sa.Double(), nullable=False),
+        sa.Column("evidence", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["subscriber_id"], ["subscribers.id"], name=op.f("fk_entity_weights_subscriber_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("subscriber_id", "entity", name=op.f("pk_entity_weights")),
+    )
+    op.create_table(
         "errands",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -250,17 +279,25 @@ def upgrade() -> None:
         sa.Column("vector_version", sa.Text(), nullable=True),
         sa.Column("annotator_version", sa.Text(), nullable=False),
         sa.Column("annotated_at", sa.DateTime(), nullable=True),
+        sa.Column("generation", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(["owner_id"], ["subscribers.id"], name=op.f("fk_posts_owner_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_posts")),
     )
-    op.create_index(op.f("ix_posts_annotated_at"), "posts", ["annotated_at"], unique=False)
     op.create_index(
         op.f("ix_posts_annotator_version_created_at"), "posts", ["annotator_version", "created_at"], unique=False
     )
     op.create_index(op.f("ix_posts_author_created_at"), "posts", ["author", "created_at"], unique=False)
     op.create_index(op.f("ix_posts_created_at"), "posts", ["created_at"], unique=False)
+    op.create_index(op.f("ix_posts_generation"), "posts", ["generation"], unique=False)
     op.create_index(op.f("ix_posts_original_id"), "posts", ["original_id"], unique=False)
-    op.create_index(op.f("ix_posts_owner_id"), "posts", ["owner_id"], unique=False)
+    op.create_index(
+        op.f("ix_posts_owner_id_role_created_at"),
+        "posts",
+        ["owner_id", "role", "created_at"],
+        unique=False,
+        sqlite_where=sa.text("owner_id IS NOT NULL"),
+        postgresql_where=sa.text("owner_id IS NOT NULL"),
+    )
     op.create_index(op.f("ix_posts_quoted_id"), "posts", ["quoted_id"], unique=False)
     op.create_table(
         "preferences",
@@ -299,6 +336,35 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_ties_account"), "ties", ["account"], unique=False)
     op.create_table(
+        "cards",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("digest_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("original_id", sa.Text(), nullable=False),
+        sa.Column("post_id", sa.Text(), nullable=False),
+        sa.Column("sharers", sa.Text(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=False),
+        sa.Column("reasons", sa.Text(), nullable=False),
+        sa.Column("terms", sa.Text(), nullable=False),
+        sa.Column("stories", sa.Text(), nullable=False),
+        sa.Column("exploring", sa.Boolean(), nullable=False),
+        sa.Column("sent_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["digest_id"], ["digests.id"], name=op.f("fk_cards_digest_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["post_id"], ["posts.id"], name=op.f("fk_cards_post_id"), initially="DEFERRED", deferrable=True
+        ),
+        sa.ForeignKeyConstraint(
+            ["subscriber_id"], ["subscribers.id"], name=op.f("fk_cards_subscriber_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_cards")),
+        sa.UniqueConstraint("subscriber_id", "original_id", name=op.f("uq_cards_subscriber_id_original_id")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_cards_digest_id"), "cards", ["digest_id"], unique=False)
+    op.create_index(op.f("ix_cards_post_id"), "cards", ["post_id"], unique=False)
+    op.create_index(op.f("ix_cards_subscriber_id_sent_at"), "cards", ["subscriber_id", "sent_at"], unique=False)
+    op.create_table(
         "mentions",
         sa.Column("post_id", sa.Text(), nullable=False),
         sa.Column("start_offset", sa.Integer(), nullable=False),
@@ -310,3 +376,20 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("post_id", "start_offset", name=op.f("pk_mentions")),
         sqlite_with_rowid=False,
     )
+    op.create_table(
+        "ratings",
+        sa.Column("subscriber_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("original_id", sa.Text(), nullable=False),
+        sa.Column("post_id", sa.Text(), nullable=False),
+        sa.Column("value", sa.Integer(), nullable=False),
+        sa.Column("rated_at", sa.DateTime(), nullable=False),
+        sa.CheckConstraint("value BETWEEN 0 AND 3", name=op.f("ck_ratings_scale")),
+        sa.ForeignKeyConstraint(
+            ["post_id"], ["posts.id"], name=op.f("fk_ratings_post_id"), initially="DEFERRED", deferrable=True
+        ),
+        sa.ForeignKeyConstraint(
+            ["subscriber_id"], ["subscribers.id"], name=op.f("fk_ratings_subscriber_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("subscriber_id", "original_id", name=op.f("pk_ratings")),
+    )
+    op.create_index(op.f("ix_ratings_post_id"), "ratings", ["post_id"], unique=False)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from engine.annotations import EntityType
 from engine.errors import InputError
 from engine.knowledge.files import Files, Lexicon, Lists
-from engine.knowledge.keys import split_key
+from engine.knowledge.keys import alias_key, split_key
 from engine.knowledge.manifest import Manifest, read_manifest
 from engine.knowledge.ngrams import Ngrams
 from engine.knowledge.own import Own, read_own
@@ -41,6 +41,8 @@ class KnowledgeBase:
         self._descriptions = Lists(files, "descriptions", "B")
         self._other_keys = Lexicon(files, "other_keys")
         self._other_keys_entity = files.array("other_keys.entities", "I")
+        self._former_keys = Lexicon(files, "history.keys")
+        self._former_keys_entity = files.array("history.entities", "I")
         self._titles = Lists(files, "titles")
         self._links = Lists(files, "links")
         self._category_names = Lexicon(files, "categories")
@@ -137,12 +139,23 @@ class KnowledgeBase:
         number = self._keys.find(key)
         if number is None and (other := self._other_keys.find(key)) is not None:
             number = self._other_keys_entity[other]
+        if number is None and (former := self._former_keys.find(key)) is not None:
+            number = self._former_keys_entity[former]
         return None if number is None else self._entity_at(number)
 
     def current_key(self, key: str) -> str:
         """What a key from any earlier version is called now. Unknown keys stay as they are."""
         entity = self.entity(key)
         return entity.key if entity else key
+
+    def key_as_typed(self, text: str) -> str:
+        """The key of the entity that a person means by a title, even in the wrong case. Else the text, tidied."""
+        typed = " ".join(text.replace("_", " ").split())
+        if self.entity(typed) is None and (alias := self.alias(alias_key(typed))):
+            titled = [candidate.entity.key for candidate in alias.candidates if Kind.TITLE in candidate.kinds]
+            if len(titled) == 1 and typed.islower():
+                return titled[0]
+        return self.current_key(typed)
 
     def title(self, key: str, lang: str) -> str | None:
         if entity := self.entity(key):

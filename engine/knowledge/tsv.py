@@ -6,8 +6,10 @@ import lzma
 import math
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
+from io import TextIOWrapper
+from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,11 +20,12 @@ from engine.knowledge.values import TYPES
 LONGEST_LINE = 65_536
 LARGEST_COUNT = 10**15
 READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error)
-_OPENERS: dict[str, Callable[..., IO[Any]]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+_OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 
 
-def open_compressed(file: Path, mode: str = "rb", **options: str) -> IO[Any]:
-    return _OPENERS.get(file.suffix.lower(), open)(file, mode, **options)
+def decompressing(raw: IO[bytes], file: Path) -> IO[bytes]:
+    opener = _OPENERS.get(file.suffix.lower())
+    return opener(raw) if opener else raw
 
 
 def _key(cell: str) -> str:
@@ -71,51 +74,56 @@ _CHECKS: dict[str, Callable[[str], str]] = {
 }
 
 
+def check_row(names: Sequence[str], cells: Iterable[str], required: int) -> list[str]:
+    """The cells in their standard spelling. The first `required` of them may not be empty."""
+    row: list[str] = []
+    try:
+        for name, cell in zip(names, cells, strict=True):
+            cell = cell.strip()
+            row.append(_CHECKS[name](cell) if name in _CHECKS else cell)
+    except ValueError as error:
+        raise InputError(f"The {name} {cell[:40]!r} must be {error}.") from None
+    if "" in row[:required]:
+        raise InputError(f"The {names[row.index('')]} is empty.")
+    return row
+
+
 def read_rows(file: Path, required: tuple[str, ...], optional: tuple[str, ...]) -> Iterator[list[str]]:
     """Each row's checked cells: the required ones, then the optional ones."""
-    names = required + optional
-    plan: list[tuple[int, Callable[[str], str]]] = []
-    width = 0
-    for number, line in _lines(file):
+    names, lines = required + optional, _lines(file)
+    number, line = next(lines, (0, "\t".join(names)))
+    header = [cell.strip().lower() for cell in line.rstrip().split("\t")]
+    _check_header(f"{file}, line {number}", header, required, names)
+    width = len(header)
+    # A column that the file lacks reads the padding.
+    pick, padding = itemgetter(*(header.index(name) if name in header else -1 for name in names)), [""] * width
+    for number, line in lines:
         cells = line.split("\t")
-        if not plan:
-            header = [cell.strip().lower() for cell in line.rstrip().split("\t")]
-            _check_header(f"{file}, line {number}", header, required, names)
-            width = len(header)
-            plan = [(header.index(name) if name in header else width, _CHECKS.get(name, str)) for name in names]
-            continue
         if len(cells) > width and "".join(cells[width:]).strip():
-            raise InputError(f"{file}, line {number}: {len(cells)} cells, but the header has {width}.")
-        cells += [""] * (width + 1 - len(cells))
-        row: list[str] = []
+            raise InputError(f"{file}, line {number}: There are {len(cells)} cells, but the header has {width}.")
         try:
-            for place, check in plan:
-                row.append(check(cells[place].strip()))
-        except ValueError as error:
-            cell = cells[plan[len(row)][0]].strip()[:40]
-            raise InputError(f"{file}, line {number}: {names[len(row)]} is {cell!r} but must be {error}.") from None
-        if "" in row[: len(required)]:
-            raise InputError(f"{file}, line {number}: {names[row.index('')]} is empty.")
-        yield row
+            yield check_row(names, pick(cells + padding), len(required))
+        except InputError as error:
+            raise InputError(f"{file}, line {number}: {error}") from None
 
 
 def _check_header(where: str, header: list[str], required: tuple[str, ...], names: tuple[str, ...]) -> None:
     for name in required:
         if name not in header:
-            raise InputError(f"{where}: the header has no column {name!r} (columns are separated by tabs).")
+            raise InputError(f"{where}: The header has no column {name!r} (columns are separated by tabs).")
     for name in header:
         if name not in names or header.count(name) > 1:
-            raise InputError(f"{where}: column {name[:40]!r} is repeated or is not one of {', '.join(names)}.")
+            raise InputError(f"{where}: The column {name[:40]!r} is repeated or is not one of {', '.join(names)}.")
 
 
 def _lines(file: Path) -> Iterator[tuple[int, str]]:
     try:
-        with open_compressed(file, "rt", encoding="utf-8-sig", errors="surrogateescape") as text:
+        with file.open("rb") as raw, TextIOWrapper(decompressing(raw, file), "utf-8-sig", "surrogateescape") as text:
             for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
                 if len(line) == LONGEST_LINE:
-                    raise InputError(f"{file}, line {number}: longer than {LONGEST_LINE:,} characters.")
+                    raise InputError(f"{file}, line {number}: It is longer than {LONGEST_LINE:,} characters.")
                 if "\0" in line or (not line.isascii() and _UNDECODED.search(line)):
-                    raise InputError(f"{file}, line {number}: not UTF-8 text.")
+                    raise InputError(f"{file}, line {number}: It is not UTF-8 text.")
                 if not line.isspace():
                     yield number, line
     except READ_ERRORS as error:

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from engine.errors import InputError
 from engine.knowledge.aliases import SHARES, derived_aliases
 from engine.knowledge.base import AMBIGUOUS
-from engine.knowledge.keys import ENGLISH, LANGUAGE_CODE
-from engine.knowledge.manifest import Manifest
+from engine.knowledge.manifest import HISTORY_FILE, Manifest
 from engine.knowledge.output import Output
 from engine.knowledge.staging import Report, Staging
 from engine.knowledge.values import TYPES, Kind
@@ -25,17 +26,6 @@ LONGEST_REDIRECT_CHAIN = 10
 LONGEST_ALIAS = 200
 LONGEST_DESCRIPTION = 200
 
-_MACROS = f"""
-CREATE MACRO unscoped(key) AS if(contains(key, '#'), regexp_replace(key, '^[a-z]+#', ''), key);
-CREATE MACRO prefix_of(key) AS if(contains(key, ':'), regexp_extract(key, '^({LANGUAGE_CODE}):.', 1), '');
-CREATE MACRO lang_of(key) AS coalesce(nullif(prefix_of(key), ''), '{ENGLISH}');
-CREATE MACRO title_of(key) AS if(prefix_of(key) = '', key, key[length(prefix_of(key)) + 2:]);
-CREATE MACRO key_of(title, lang) AS if(lang = '{ENGLISH}', title, lang || ':' || title);
-CREATE MACRO bare(title) AS if(suffix(title, ')'), regexp_replace(title, ' \\([^()]*\\)$', ''), title);
-CREATE MACRO type_code(type) AS list_position({list(TYPES)}, type);
-CREATE MACRO capped(count) AS least(coalesce(count, 0), 4294967295)::UINTEGER;
-"""
-
 
 class Summary(NamedTuple):
     version: str
@@ -46,29 +36,36 @@ class Summary(NamedTuple):
     """Rows left out because they refer to no entity."""
 
 
-def write(staging: Staging, folder: Path, report: Report, sources: dict[str, str] | None = None) -> Summary:
+def write(staging: Staging, folder: Path, report: Report, origin: Manifest | None = None) -> Summary:
     """Use up the staged tables to make the folder's next version. They must be staged in its scratch space."""
     data = staging.scratch / "data"
     data.mkdir()
-    writer = _Writer(staging, Output(staging, data))
-    steps = (writer.resolve, writer.graph, writer.entities, writer.aliases, writer.containment, writer.ngrams)
+    writer = _Writer(staging, data)
+    steps = (
+        writer.resolve,
+        writer.history,
+        writer.graph,
+        writer.entities,
+        writer.aliases,
+        writer.containment,
+        writer.ngrams,
+    )
     for done, step in enumerate(steps):
         report("Indexing", done / len(steps))
         step()
     top = staging.rows("SELECT coalesce(max(popularity), 0) FROM entity")[0][0]
-    manifest = Manifest(languages=writer.languages, tokens=writer.tokens, top_popularity=top, sources=sources or {})
+    manifest = replace(origin or Manifest(), languages=writer.languages, tokens=writer.tokens, top_popularity=top)
     manifest = publish(data, manifest, folder)
     report("Indexing", 1.0)
     return Summary(manifest.version, staging.size("entity"), staging.size("alias"), writer.kept, writer.unresolved)
 
 
 class _Writer:
-    def __init__(self, staging: Staging, output: Output) -> None:
-        self._staging, self._run, self._out = staging, staging.run, output
+    def __init__(self, staging: Staging, data: Path) -> None:
+        self._staging, self._run, self._data, self._out = staging, staging.run, data, Output(staging, data)
         self.languages: tuple[str, ...] = ()
         self.tokens: dict[str, int] = {}
         self.kept = self.unresolved = 0
-        self._run(_MACROS)
 
     def resolve(self) -> None:
         """Make `reference`: every name by which a row may refer to an entity. Redirect loops never join it."""
@@ -92,6 +89,24 @@ class _Writer:
                 break
         self.unresolved += self._staging.size("pending")
         self._staging.drop("pending")
+
+    def history(self) -> None:
+        """Keep the keys that pages had before, where nothing else leads from them to the page."""
+        if not self._staging.size("history"):
+            return
+        self._run("""
+            CREATE TABLE former AS
+            SELECT was.key AS name, min(r.id) AS id FROM (FROM history WHERE former) was
+            ANTI JOIN reference ON name = was.key
+            JOIN (FROM history WHERE NOT former) now USING (wiki, id) JOIN reference r ON r.name = now.key
+            GROUP BY ALL ORDER BY ALL""")
+        self._run(
+            "COPY (SELECT DISTINCT wiki, id, key FROM history ORDER BY ALL) TO ? (FORMAT parquet)",
+            str(self._data / HISTORY_FILE),
+        )
+        self._out.lexicon("history.keys", "former", "name")
+        self._out.array("history.entities", "I", "former", "id")
+        self._staging.drop("history", "former")
 
     def graph(self) -> None:
         self._resolved("link", "links", "r.id, t.id AS target", "JOIN reference t ON t.name = target")
@@ -148,6 +163,10 @@ class _Writer:
         self.languages = tuple(sorted(lang for (lang,) in found))
         if len(self.languages) > MOST_LANGUAGES:
             raise InputError(f"A knowledge base holds at most {MOST_LANGUAGES} languages, not {len(self.languages)}.")
+        self._run(
+            "CREATE TABLE linked AS SELECT phrase, lang, count FROM meaning WHERE count > 0 AND list_contains(?, lang)",
+            list(self._staging.sample_shares),
+        )
         share = " ".join(f"WHEN kinds & {kind.value} > 0 THEN {value}" for kind, value in SHARES.items())
         self._run(f"""
             CREATE TABLE alias AS
@@ -171,14 +190,6 @@ class _Writer:
         self._out.array("aliases.flags", "B", "alias", "flags")
         self._out.lists("candidates", "candidate", "alias", "id", "count", "packed")
         self._staging.drop("candidate")
-        for (lang,) in self._staging.rows("SELECT DISTINCT lang FROM names WHERE occurrences > 0"):
-            self._run(f"""
-                CREATE OR REPLACE TABLE chance AS SELECT coalesce(chance, -1)::FLOAT AS chance FROM alias LEFT JOIN (
-                    SELECT phrase, least(1, sum(coalesce(links, 0)) / sum(occurrences)) AS chance FROM names
-                    WHERE lang = '{lang}' AND occurrences > 0 GROUP BY phrase
-                ) USING (phrase) ORDER BY alias.rowid""")
-            self._out.array(f"{lang}.link_probability", "f", "chance", "chance")
-        self._staging.drop("names")
 
     def containment(self) -> None:
         """For each word, the titles of several words that have it, shortest first."""
@@ -199,7 +210,7 @@ class _Writer:
         keyed = self._staging.keyed("ngrams", "ngram")
         totals = "SELECT lang, coalesce(sum(count) FILTER (NOT contains(ngram, ' ')), 0) FROM ngrams GROUP BY ALL"
         self.tokens = dict(sorted(self._staging.rows(totals)))
-        for lang in self.tokens:
+        for lang in self.languages:
             self._run(f"""
                 CREATE OR REPLACE TABLE ngram AS
                 SELECT phrase, capped(sum(count)) AS a, capped(sum("inner")) AS b, capped(sum(capitalised)) AS c,
@@ -216,6 +227,23 @@ class _Writer:
             self._out.lexicon(f"{lang}.accented", "accented", "phrase")
             self._out.texts(f"{lang}.spellings", "accented", "spellings")
             self.kept += self._staging.size("ngram")
+            self._link_probability(lang)
+
+    def _link_probability(self, lang: str) -> None:
+        share = self._staging.sample_shares.get(lang, 1.0)
+        self._run(f"""
+            CREATE OR REPLACE TABLE chance AS
+            SELECT phrase, sum(coalesce(links, 0)) / sum(occurrences) AS chance FROM names
+            WHERE lang = '{lang}' AND occurrences > 0 GROUP BY phrase
+            UNION ALL
+            SELECT phrase, coalesce(links, 0) * {share} / a FROM ngram LEFT JOIN (
+                SELECT phrase, sum(count) AS links FROM linked WHERE lang = '{lang}' GROUP BY phrase
+            ) USING (phrase) WHERE {lang in self._staging.sample_shares}""")
+        if self._staging.size("chance"):
+            self._run("""
+                CREATE OR REPLACE TABLE chance AS SELECT least(1, coalesce(chance, -1))::FLOAT AS chance
+                FROM alias LEFT JOIN chance USING (phrase) ORDER BY alias.rowid""")
+            self._out.array(f"{lang}.link_probability", "f", "chance", "chance")
 
     def _resolved(self, table: str, source: str, columns: str, join: str = "") -> None:
         self._run(f"CREATE TABLE {table} AS SELECT {columns} FROM {source} JOIN reference r ON r.name = key {join}")

@@ -1,0 +1,1 @@
+"""Getting Wikipedia's dumps and keeping the knowledge base current."""

@@ -1,0 +1,1 @@
+"""Wikimedia's dump files to staged tables."""

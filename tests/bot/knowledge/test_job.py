@@ -1,0 +1,117 @@
+import os
+import signal
+import time
+
+import psutil
+import pytest
+
+from bot.jobs.knowledge import JOB, Keeper
+from engine.annotations import Annotation
+from engine.knowledge.base import KnowledgeBase
+from engine.knowledge.tables import import_tables
+from engine.posts import Account, Post
+from storage import alerts, annotations, posts
+
+
+@pytest.fixture
+def database_url(sqlite_url):
+    return sqlite_url
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def tick(app):
+    for key in JOB.due(app):
+        JOB.run(app, key)
+
+
+def settle(app):
+    wait_for(lambda: tick(app) or app.part(Keeper).build is None)
+
+
+def told(app):
+    with app.db.connect() as connection:
+        return " ".join(text for _, text in alerts.recent(connection))
+
+
+def base(app):
+    return KnowledgeBase.open(app.settings.knowledge_folder, missing_ok=True)
+
+
+def test_it_builds_by_itself_survives_a_killed_refresh_and_follows_renames(server, make_app, clock):
+    server.publish("simplewiki", "20260301", {"Moth": "A band."})
+    app = make_app(quartile_wikis="simplewiki")
+    tick(app)
+    assert "Downloading simplewiki of 2026-03-01 (" in told(app)
+    settle(app)
+    first, asked = base(app), len(server.requests)
+    assert first.entity("Moth")
+
+    path = server.publish("simplewiki", "20260401", {"The Moths": "A band.", "Moth": "#REDIRECT The Moths"})
+    clock.advance(days=20)
+    settle(app)
+    assert len(server.requests) == asked
+
+    clock.advance(days=10)
+    server.flowing.clear()
+    tick(app)
+    wait_for(lambda: server.downloads(path))
+    assert psutil.Process(app.part(Keeper).build.pid).nice() == 19
+    os.kill(app.part(Keeper).build.pid, signal.SIGKILL)
+    settle(app)
+    assert "ended by signal 9" in told(app)
+    assert base(app).version == first.version
+    assert JOB.due(app) == []
+
+    server.flowing.set()
+    clock.advance(hours=1)
+    settle(app)
+    assert base(app).current_key("Moth") == "The Moths"
+    assert "signal" not in told(app)
+
+
+def test_the_build_ends_with_the_bot(server, make_app):
+    path = server.publish("simplewiki", "20260301", {"Moth": "A band."})
+    server.flowing.clear()
+    app = make_app(quartile_wikis="simplewiki")
+    tick(app)
+    wait_for(lambda: server.downloads(path))
+    build = app.part(Keeper).build
+    # All that a killed bot does for its child.
+    build._process.stdin.close()
+    wait_for(lambda: not build.running())
+
+
+def test_nothing_is_downloaded_unasked_or_over_an_import(server, make_app, tmp_path):
+    assert JOB.due(make_app()) == []
+    app = make_app(quartile_wikis="simplewiki")
+    (tmp_path / "entities.tsv").write_text("key\nMine\n")
+    import_tables(tmp_path, app.settings.knowledge_folder)
+    settle(app)
+    assert server.requests == []
+    assert base(app).entity("Mine")
+
+
+@pytest.mark.parametrize(("wikis", "message"), [("simplewiki", "no complete dump"), ("english", "QUARTILE_WIKIS has")])
+def test_the_operator_hears_of_failures(server, make_app, wikis, message):
+    app = make_app(quartile_wikis=wikis)
+    settle(app)
+    assert message in told(app)
+
+
+def test_the_operator_hears_of_a_common_language_without_a_wiki(server, make_app, clock):
+    app, languages = make_app(quartile_wikis="simplewiki"), ["en"] * 200 + ["tr"] * 120 + ["de"] * 20
+    with app.db.begin() as connection:
+        author = Account("file:ada", "ada")
+        posts.save(connection, [Post(str(n), author, clock(), "text") for n in range(len(languages))], clock())
+        found = {str(n): Annotation(lang, ()) for n, lang in enumerate(languages)}
+        annotations.save(connection, found, "1", "1", clock())
+    settle(app)
+    assert "35% of this week's posts" in told(app)
+    assert "Add trwiki to QUARTILE_WIKIS" in told(app)
+    assert "dewiki" not in told(app) and "enwiki" not in told(app)

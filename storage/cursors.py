@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import sqlalchemy as sa
 from msgspec import Struct
 
 from engine.posts import source_of
+from storage.interests import friends
 from storage.schema import Text, Time, chunks, insert_new, metadata, subscriber_column, upsert
 from storage.subscribers import subscribers
 from storage.ties import ties
@@ -48,9 +49,19 @@ collections = sa.Table(
     # The time of the digest for which posts were last collected.
     sa.Column("prepared_for", Time),
     sa.Column("next_follows_at", Time),
+    # When X was last read for a digest.
+    sa.Column("paid_at", Time),
 )
 
-friends = sa.table("friends", sa.column("subscriber_id"), sa.column("account"))
+# The newest message seen, for channels that cannot be asked for "those since".
+channel_cursors = sa.Table(
+    "channel_cursors",
+    metadata,
+    sa.Column("channel", Text, primary_key=True),
+    sa.Column("cursor", Text, nullable=False),
+)
+
+Moment = Literal["prepared_for", "next_follows_at", "paid_at"]
 _READING = subscribers.c.status.in_(("joining", "active"))
 
 
@@ -96,7 +107,7 @@ def claim(connection: sa.Connection, keys: Iterable[str], now: datetime, until: 
     for chunk in chunks(keys):
         chosen = _unlocked(sa.select(cursors.c.account).where(cursors.c.account.in_(chunk), free))
         taking = cursors.update().where(cursors.c.account.in_(chosen)).values(claimed_until=until)
-        claimed |= {row.account: Cursor(*row) for row in connection.execute(taking.returning(cursors))}
+        claimed |= {row.account: Cursor(*row) for row in connection.execute(taking.returning(*cursors.c))}
     return claimed
 
 
@@ -181,15 +192,16 @@ def unprepared(connection: sa.Connection, before: datetime, ids: range | None = 
     )
     if ids:
         query = query.where(subscribers.c.id.between(ids[0], ids[-1]))
-    return dict(connection.execute(query).tuples().all())
+    return dict(connection.execute(query).all())
 
 
-def next_follows_times(connection: sa.Connection, subscriber_ids: Sequence[int]) -> dict[int, datetime | None]:
-    query = sa.select(collections.c.subscriber_id, collections.c.next_follows_at)
-    return dict(connection.execute(query.where(collections.c.subscriber_id.in_(subscriber_ids))).tuples().all())
+def noted(connection: sa.Connection, column: Moment, subscriber_ids: Sequence[int]) -> dict[int, datetime]:
+    query = sa.select(collections.c.subscriber_id, collections.c[column])
+    rows = connection.execute(query.where(collections.c.subscriber_id.in_(subscriber_ids)))
+    return {one: when for one, when in rows if when}
 
 
-def note(connection: sa.Connection, column: str, times: dict[int, datetime]) -> None:
+def note(connection: sa.Connection, column: Moment, times: dict[int, datetime]) -> None:
     """Set a time in `collections`, for those of the subscribers who have not left meanwhile."""
     present = sa.select(subscribers.c.id).where(subscribers.c.id.in_(times)).order_by(subscribers.c.id)
     rows = [{"subscriber_id": one, column: times[one]} for one in connection.scalars(present)]
@@ -212,4 +224,13 @@ def problem_counts(connection: sa.Connection) -> list[tuple[str, str, int, datet
     """Per source and problem (empty for none): how many accounts, and the latest success."""
     columns = (cursors.c.source, cursors.c.problem)
     query = sa.select(*columns, sa.func.count(), sa.func.max(cursors.c.fetched_at)).group_by(*columns)
-    return list(connection.execute(query.order_by(*columns)).tuples())
+    return list(connection.execute(query.order_by(*columns)))
+
+
+def of_channel(connection: sa.Connection, channel: str) -> str | None:
+    query: sa.Select[str] = sa.select(channel_cursors.c.cursor).filter_by(channel=channel)
+    return connection.scalar(query)
+
+
+def save_channel(connection: sa.Connection, channel: str, cursor: str) -> None:
+    upsert(connection, channel_cursors, [{"channel": channel, "cursor": cursor}])

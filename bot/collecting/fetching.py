@@ -24,8 +24,6 @@ log = structlog.get_logger()
 
 THREADS = 16
 CLAIM = timedelta(minutes=5)
-# An account read this recently is not read again on demand. It outlasts the time from collecting to composing.
-FRESH = timedelta(minutes=30)
 # Posts older than this may have been purged, so the cursor that passed them no longer counts.
 FORGOTTEN = timedelta(days=30)
 # How long to wait for another process's fetch, or for an account that the digest can do without.
@@ -60,7 +58,7 @@ def is_stale(state: Cursor | None, now: datetime, limit: int = 0) -> bool:
     """Whether reading up to `limit` posts is worth a request now."""
     if state and state.retry_at and state.retry_at > now:
         return False
-    return not (state and state.fetched_at and now - FRESH < state.fetched_at <= now and state.depth >= limit)
+    return not (state and state.fetched_at and now - health.FRESH < state.fetched_at <= now and state.depth >= limit)
 
 
 def fetch_all(
@@ -174,7 +172,7 @@ def _advanced(reading: _Reading, now: datetime) -> Cursor:
     if error is None:
         # Accounts first read together drift apart, which evens out the load.
         spread = 0.75 + crc32(before.account.encode()) % 256 / 1024
-        return Cursor(before.account, before.source, cursor, depth, now, every and now + every * spread)
+        return Cursor(before.account, before.source, cursor, depth, now, now + every * spread if every else None)
     failures = before.failures + 1
     retry_at = health.retry_time(error, failures, now)
     if reading.asked:
@@ -184,12 +182,12 @@ def _advanced(reading: _Reading, now: datetime) -> Cursor:
         cursor=cursor,
         depth=depth,
         claimed_until=None,
-        next_poll_at=every and retry_at,
+        next_poll_at=retry_at if every else None,
         problem=error.problem,
         failures=failures,
         failing_since=before.failing_since or now,
         # One subscriber's share of the budget says nothing of the next one's.
-        retry_at=None if error.problem == "budget" else retry_at,
+        retry_at=now if error.problem == "budget" else retry_at,
     )
 
 

@@ -1,8 +1,9 @@
 """Collects what a subscriber's profile and next digest need."""
 
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any
 
 import structlog
 
@@ -15,6 +16,9 @@ from bot.sources.registry import KINDS, general_feeds, source_for, switched_on
 from bot.sources.source import SourceError
 from engine.posts import Account, source_of
 from storage import accounts, cursors, subscribers, ties
+
+if TYPE_CHECKING:
+    from bot.collecting.rationing import Round
 
 log = structlog.get_logger()
 
@@ -49,13 +53,25 @@ def gather(app: App, subscriber_id: int, progress: Progress | None = None) -> di
     For a profile that has just gained an account. Returns the errors by account key.
     """
     with app.db.connect() as connection:
-        own = {key: True for key, is_own in cursors.needed_by(connection, [subscriber_id]).items() if is_own}
-    with ThreadPoolExecutor(1) as pool:
-        follows = pool.submit(refresh_follows, app, subscriber_id)
-        errors = fetch_all(app, _stale_orders(app, own), patient=True)
-        follows.result()
-    update_friends(app, subscriber_id)
-    errors |= fetch_all(app, _orders_for(app, [subscriber_id]), progress, patient=True)
+        needed = cursors.needed_by(connection, [subscriber_id])
+    on_x = _x_round(app, subscriber_id, needed)
+    with ThreadPoolExecutor(2) as pool:
+        beside: list[Future[Any]] = [
+            pool.submit(refresh_follows, app, subscriber_id),
+            *([pool.submit(on_x.read_own)] if on_x else []),
+        ]
+        errors = fetch_all(app, _stale_orders(app, {key: own for key, own in needed.items() if own}), patient=True)
+        for task in beside:
+            task.result()
+        update_friends(app, subscriber_id)
+        if on_x and on_x.read_follows():
+            update_friends(app, subscriber_id)
+        with app.db.connect() as connection:
+            needed = cursors.needed_by(connection, [subscriber_id])
+        free = pool.submit(fetch_all, app, _orders_for(app, [subscriber_id], needed), progress, patient=True)
+        if on_x:
+            on_x.read_friends(progress)
+        errors |= free.result() | (on_x.errors if on_x else {})
     # A friend's rank depends on when they last posted, which is known only now.
     update_friends(app, subscriber_id)
     return errors
@@ -63,21 +79,56 @@ def gather(app: App, subscriber_id: int, progress: Progress | None = None) -> di
 
 def freshen(app: App, subscriber_id: int) -> None:
     """Fetch what a digest made now would miss. It makes no request if the digest has been prepared for."""
-    fetch_all(app, _orders_for(app, [subscriber_id]), patient=True)
+    with app.db.connect() as connection:
+        needed = cursors.needed_by(connection, [subscriber_id])
+    fetch_all(app, _orders_for(app, [subscriber_id], needed), patient=True)
+    _read_x(app, subscriber_id, needed)
 
 
 def prepare(app: App, subscriber_ids: Sequence[int]) -> None:
     """Collect for digests that are nearly due."""
     now = app.now()
     with app.db.begin() as connection:
-        known = cursors.next_follows_times(connection, subscriber_ids)
+        known = cursors.noted(connection, "next_follows_at", subscriber_ids)
         cursors.note(
-            connection, "next_follows_at", {one: now + FOLLOWS_EVERY for one in subscriber_ids if not known.get(one)}
+            connection, "next_follows_at", dict.fromkeys(set(subscriber_ids) - known.keys(), now + FOLLOWS_EVERY)
         )
     for subscriber_id, due_at in known.items():
-        if due_at and due_at <= now and refresh_follows(app, subscriber_id):
+        if due_at <= now and refresh_follows(app, subscriber_id):
             update_friends(app, subscriber_id)
-    fetch_all(app, _orders_for(app, subscriber_ids))
+    with app.db.connect() as connection:
+        needed = cursors.needed_by(connection, subscriber_ids)
+    fetch_all(app, _orders_for(app, subscriber_ids, needed))
+    for subscriber_id in subscriber_ids if _needs_x(app, needed) else ():
+        with app.db.connect() as connection:
+            theirs = cursors.needed_by(connection, [subscriber_id])
+        _read_x(app, subscriber_id, theirs)
+
+
+def _needs_x(app: App, needed: Iterable[str]) -> bool:
+    return "x" in switched_on(app) and any(source_of(key) == "x" for key in needed)
+
+
+def _x_round(app: App, subscriber_id: int, needed: Iterable[str]) -> "Round | None":
+    if not _needs_x(app, needed):
+        return None
+    from bot.collecting.rationing import Round
+
+    return Round(app, subscriber_id)
+
+
+def _read_x(app: App, subscriber_id: int, needed: Iterable[str]) -> None:
+    if not _needs_x(app, needed):
+        return
+    with app.db.connect() as connection:
+        last = cursors.noted(connection, "paid_at", [subscriber_id]).get(subscriber_id)
+    now = app.now()
+    if not (last and now - health.FRESH < last <= now) and (on_x := _x_round(app, subscriber_id, needed)):
+        on_x.read_own()
+        on_x.read_friends()
+        if not any(error.problem in health.OUTAGES for error in on_x.errors.values()):
+            with app.db.begin() as connection:
+                cursors.note(connection, "paid_at", {subscriber_id: now})
 
 
 def refresh_follows(app: App, subscriber_id: int) -> bool:
@@ -132,9 +183,8 @@ def _is_free(app: App, source: str) -> bool:
     return source in switched_on(app) and not KINDS[source].paid
 
 
-def _orders_for(app: App, subscriber_ids: Sequence[int]) -> list[Order]:
+def _orders_for(app: App, subscriber_ids: Sequence[int], needed: dict[str, bool]) -> list[Order]:
     with app.db.connect() as connection:
-        needed = cursors.needed_by(connection, subscriber_ids)
         feeds = general_feeds(app) if needed or cursors.readers_among(connection, subscriber_ids) else []
     general = {feed.key for feed in feeds} - needed.keys()
     return _stale_orders(app, needed | dict.fromkeys(general, False), general)

@@ -20,6 +20,8 @@ log = structlog.get_logger()
 
 # Trouble at the source or with the operator's access, as against something about one account.
 OUTAGES = ("throttled", "unavailable", "credentials", "budget")
+# An account read this recently is not read again on demand. It outlasts the time from collecting to composing.
+FRESH = timedelta(minutes=30)
 _FIRST_RETRY = timedelta(minutes=1)
 _LONGEST_RETRY = timedelta(hours=1)
 # A deleted, protected or suspended account may come back, but not within minutes.
@@ -115,7 +117,19 @@ def _by_source(states: Mapping[str, cursors.Cursor]) -> dict[str, list[cursors.C
 
 
 def _outage(source: str, states: Sequence[cursors.Cursor]) -> Outage | None:
-    failing = sorted((one.failing_since, one.problem) for one in states if one.failing_since and one.problem in OUTAGES)
-    if source not in KINDS or 2 * len(failing) <= len(states):
+    """Not every account is tried each time, so only the latest round of tries counts."""
+    successes = [one.fetched_at for one in states if one.fetched_at and not one.problem]
+    failing = sorted(
+        (one.failing_since, one.problem)
+        for one in states
+        if one.failing_since and one.retry_at and one.problem in OUTAGES
+        if not successes or one.retry_at >= max(successes) - FRESH
+    )
+    if source not in KINDS or not failing:
         return None
-    return Outage(source, KINDS[source].name, cast(Problem, failing[-1][1]), failing[0][0])
+    since, problem = failing[0][0], cast(Problem, failing[-1][1])
+    working = sum(when >= since - FRESH for when in successes)
+    # The budget may have stopped another subscriber's reading of these accounts, and not this one's.
+    if working >= (1 if problem == "budget" else len(failing)):
+        return None
+    return Outage(source, KINDS[source].name, problem, since)

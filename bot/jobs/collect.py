@@ -4,7 +4,6 @@ from datetime import timedelta
 from math import ceil
 
 from bot.app import App
-from bot.collecting import gather
 from bot.collecting.fetching import CLAIM
 from bot.jobs.job import Job
 from bot.sources.registry import KINDS, switched_on
@@ -26,6 +25,8 @@ def _polls_due(app: App) -> list[str]:
 
 
 def _poll(app: App, key: str) -> None:
+    from bot.collecting import gather
+
     now = app.now()
     with app.db.begin() as connection:
         due = cursors.take_due(connection, key.partition("/")[0], now, now + CLAIM, _ACCOUNTS_PER_UNIT)
@@ -39,6 +40,8 @@ def _digests_near(app: App) -> list[str]:
 
 
 def _prepare(app: App, key: str) -> None:
+    from bot.collecting import gather
+
     first = int(key) * _SUBSCRIBERS_PER_UNIT
     with app.db.connect() as connection:
         waiting = cursors.unprepared(connection, app.now() + BEFORE_DIGEST, range(first, first + _SUBSCRIBERS_PER_UNIT))

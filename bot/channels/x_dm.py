@@ -1,0 +1,171 @@
+"""X's direct messages as a channel. Both polling and sending are billed, so both go through the budget."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from bot import alerts
+from bot.app import App
+from bot.channels.channel import (
+    Channel,
+    ChannelError,
+    ChatClosed,
+    Received,
+    Rejected,
+    RetryLater,
+    SendLimits,
+    Store,
+    Unavailable,
+    Window,
+)
+from bot.channels.splitting import split
+from bot.messages import Incoming, Outgoing, Said, Span
+from bot.sources.source import SourceError
+from bot.sources.x.api import USER_KEYS, Api, Refused
+from bot.sources.x.budget import Payer
+from bot.sources.x.parsing import key, readable
+from bot.sources.x.wire import Answer, Event, Sent, User, first_id_at
+from engine.errors import InputError
+from engine.posts import local_id
+from storage import cursors
+
+MAX_LENGTH = 10_000
+# Each part of a long message is billed twice: when it is sent, and when it is polled back.
+MAX_DOCUMENT_LENGTH = 5 * MAX_LENGTH
+# Events cannot be asked for "since" an id, and each that is returned is billed, so pages start as small as can be.
+_PAGE_SIZES = (1, 3, 10, 30, 100)
+# At the first start, the account's older conversations are not addressed to the bot.
+_FIRST_LOOK_BACK = timedelta(minutes=15)
+_PAYER = Payer("messages")
+_ALERT = "x-messages"
+
+
+@dataclass
+class _Scan:
+    """A walk from the newest event back to the last one seen. It outlasts a rate limit, so none is skipped."""
+
+    events: list[Event] = field(default_factory=list)
+    token: str = ""
+    pages: int = 0
+
+
+class XDirectMessages(Channel):
+    name = "x"
+    limits = SendLimits(overall=(Window(15, 15 * 60), Window(1440, 24 * 3600)))
+    # Of the 15 polls allowed in 15 minutes, this leaves five for further pages.
+    poll_seconds = 90.0
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._api = app.part(Api)
+        self._prices = self._api.budget.prices
+        self._own_id = ""
+        self._scan = _Scan()
+        self._starved = False
+
+    def start(self) -> None:
+        if not self._api.has_user_keys:
+            raise InputError(f"X DMs need all four of {USER_KEYS}.")
+        # Another process may have polled since this one last did.
+        self._scan = _Scan()
+
+    def receive(self, store: Store) -> None:
+        last_seen = self._last_seen()
+        try:
+            self._own_id = self._own_id or self._who_am_i()
+            while self._read_page(last_seen):
+                pass
+        except SourceError as error:
+            self._starved |= error.problem == "budget"
+            raise self._failure(error) from None
+        events, self._scan = self._scan.events, _Scan()
+        store([self._received(event) for event in reversed(events) if self._is_to_us(event)])
+        if events:
+            with self._app.db.begin() as connection:
+                cursors.save_channel(connection, self.name, events[0].id)
+        self._starved = False
+
+    def parts(self, outgoing: Outgoing) -> list[Outgoing]:
+        """DMs are plain text, so a link is spelt out and a document is pasted in."""
+        whole = "".join(span.text for span in outgoing.spans)
+        text = "".join(f"{span.text} ({span.url})" if span.url not in whole else span.text for span in outgoing.spans)
+        if (file := outgoing.attachment) and file.kind == "document":
+            content = file.content.decode(errors="replace")
+            too_long = f"{file.name} is too long for a DM. Ask whoever runs this bot for a copy."
+            text = f"{text}\n\n{content if len(content) <= MAX_DOCUMENT_LENGTH else too_long}"
+        plain = Span(text.strip() or "This is a picture, which the bot cannot send by DM.")
+        return split(Outgoing((plain,), subject=outgoing.subject), MAX_LENGTH)
+
+    def send(self, chat: str, part: Outgoing, edit: str = "") -> str:
+        if self._starved:
+            # An opt-out may be among the messages that could not be paid for yet.
+            raise RetryLater(self.poll_seconds, everyone=True)
+        route = f"/2/dm_conversations/with/{local_id(chat)}/messages"
+        body = {"text": "".join(span.text for span in part.spans)}
+        try:
+            answer = self._api.post(_PAYER, route, body, Answer[Sent], self._prices["send"])
+        except Refused as error:
+            if error.status in (403, 404) and not error.is_about_the_app:
+                raise ChatClosed(f"X refuses messages to this account ({error.status})") from None
+            raise (Rejected(str(error)) if error.status == 400 else self._failure(error)) from None
+        except SourceError as error:
+            raise self._failure(error) from None
+        if answer.data is None:
+            raise Unavailable("X did not confirm the message")
+        alerts.clear(self._app, _ALERT)
+        return answer.data.dm_event_id
+
+    def _last_seen(self) -> int:
+        with self._app.db.begin() as connection:
+            if (cursor := cursors.of_channel(connection, self.name)) is None:
+                cursor = str(first_id_at(self._app.now() - _FIRST_LOOK_BACK))
+                cursors.save_channel(connection, self.name, cursor)
+        return int(cursor)
+
+    def _who_am_i(self) -> str:
+        answer = self._api.get(_PAYER, "/2/users/me", {}, Answer[User], self._prices["user"])
+        if answer.data is None:
+            raise SourceError("unavailable", "X did not say whose the access token is.")
+        return answer.data.id
+
+    def _read_page(self, last_seen: int) -> bool:
+        """Says whether there is more to read."""
+        scan = self._scan
+        # At worst each event is from another sender, who is billed too.
+        each = self._prices["event"] + self._prices["user"]
+        size = max(min(_PAGE_SIZES[min(scan.pages, len(_PAGE_SIZES) - 1)], self._api.budget.room(_PAYER) // each), 1)
+        asked = {
+            "event_types": "MessageCreate",
+            "dm_event.fields": "created_at,dm_conversation_id,entities",
+            "expansions": "sender_id",
+            "max_results": size,
+            "pagination_token": scan.token,
+        }
+        try:
+            answer = self._api.get(_PAYER, "/2/dm_events", asked, Answer[list[Event]], size * each)
+        except Refused as error:
+            if error.status == 400:
+                # The token has expired.
+                self._scan = _Scan()
+            raise
+        if answer.data is None and (answer.errors or answer.meta is None):
+            raise SourceError("unavailable", "X sent no list of messages.")
+        page = answer.data or []
+        new = [event for event in page if int(event.id) > last_seen]
+        scan.events += new
+        scan.token, scan.pages = answer.next_token, scan.pages + 1
+        return bool(scan.token) and len(new) == len(page)
+
+    def _is_to_us(self, event: Event) -> bool:
+        """The bot's own messages and its group conversations are listed too."""
+        return event.sender_id not in ("", self._own_id) and "-" in event.dm_conversation_id
+
+    def _received(self, event: Event) -> Received:
+        said = Said(readable(event.text, event.entities))
+        return Received(event.id, Incoming(key(event.sender_id), said, event.created_at or self._app.now()))
+
+    def _failure(self, error: SourceError) -> ChannelError:
+        if error.problem == "credentials":
+            alerts.alert(self._app, _ALERT, f"X DMs have stopped. {error} They resume by themselves.")
+        if error.retry_at:
+            return RetryLater(max((error.retry_at - self._app.now()).total_seconds(), 1), everyone=True)
+        return Unavailable(str(error))

@@ -1,0 +1,1 @@
+"""X's API v2, through tweepy, with every request paid for from a daily budget."""

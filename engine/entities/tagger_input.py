@@ -6,23 +6,23 @@ its shape and by what a lexicon of Wikipedia titles and capitalisation says of t
 
 import re
 import struct
-import unicodedata
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.text.casing import fold
+
 Ints = NDArray[np.int64]
 
 _LETTER = r"[\w\u0300-\u036f]"
 _INVISIBLE = r"\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufe0e\ufe0f\ufeff\U0001f3fb-\U0001f3ff"
 WORD = re.compile(
-    rf"((?:https?://|www\.)\S+|{_LETTER}+|(?<!\w)[@#]{_LETTER}+|(?<=\w)['’]{_LETTER}+|['’](?:s|m|d|re|ve|ll)\b"
-    rf"|\n\s*|[.!?]+|[^\s{_INVISIBLE}])"
+    rf"(?=[^ ])((?:https?://|www\.)\S+|[OoDdNn]['’]\w{{3,}}|{_LETTER}+|(?<!\w)[@#]{_LETTER}+"
+    rf"|(?<=\w)['’]{_LETTER}+|['’](?:s|m|d|re|ve|ll)\b|\n\s*|[.!?]+|[^\s{_INVISIBLE}])"
 )
 _TAG_PART = re.compile(r"[A-ZÇĞİÖŞÜ]+(?![a-zçğıöşü])|[A-ZÇĞİÖŞÜ]?[a-zçğıöşü]+|\d+")
-_ACCENTS = dict.fromkeys(range(0x300, 0x370)) | {ord("ı"): "i", ord("’"): "'", ord("“"): '"', ord("”"): '"'}
 
 START = ""
 """The word that opens every text."""
@@ -54,11 +54,8 @@ _SHAPES = len(Kind) * _CASES * (PIECES + 1)
 # A word alone, or the first, a middle or the last word of a phrase; then two languages, each with a one-byte code.
 _ALONE, _FIRST, _MIDDLE, _LAST = (_SHAPES + 512 * role for role in range(4))
 FEATURE_IDS = _LAST + 512
-
-
-def fold(word: str) -> str:
-    """Lower case without accents, so that Turkish typed in ASCII reads as Turkish."""
-    return word.lower() if word.isascii() else unicodedata.normalize("NFKD", word).lower().translate(_ACCENTS)
+UNLISTED = (0, _ALONE, _ALONE + 256, _FIRST, _FIRST + 256, _MIDDLE, _MIDDLE + 256)
+"""The features of a word that the lexicon knows nothing of, after a place for its shape."""
 
 
 def kind_of(word: str) -> Kind:
@@ -81,7 +78,7 @@ def parts_of(word: str, kind: Kind) -> list[str]:
     return [fold(word[:3] if kind == Kind.SYMBOL else word) or UNKNOWN]
 
 
-def _case_of(word: str) -> int:
+def case_of(word: str) -> int:
     letters = word.lstrip("@#'’")
     if letters.islower():
         return 0
@@ -98,7 +95,7 @@ def _spelling(word: str, kind: Kind) -> bytes:
     """What a word adds to a phrase's key. `Spider-Man`, `spider man` and `#SpiderMan` are spelt alike."""
     if word in _JOINERS:
         return b""
-    return b"/" if kind == Kind.BREAK else fold(word[:LONGEST_WORD]).lstrip("@#'").encode(errors="replace")
+    return b"/" if kind == Kind.BREAK else fold(word[:LONGEST_WORD]).lstrip("@#'").encode()
 
 
 def phrase_key(phrase: str) -> int:
@@ -132,7 +129,7 @@ class Vocabulary(dict[str, bytes]):
         kind = kind_of(word)
         ids = [piece for part in parts_of(word, kind) for piece in self._pieces(part)]
         del ids[PIECES - 1 : -1]
-        shape = (kind * _CASES + _case_of(word)) * (PIECES + 1) + len(ids)
+        shape = (kind * _CASES + case_of(word)) * (PIECES + 1) + len(ids)
         spelling = _spelling(word, kind)
         padding = (0,) * (PIECES - len(ids))
         return _ROW.pack(*ids, *padding, shape, kind, int.from_bytes(spelling) % _PRIME, 256 ** len(spelling) % _PRIME)
@@ -161,7 +158,7 @@ class Lexicon:
         """Seven ids per word: its shape, then both languages' codes for it, a phrase it opens and one it continues."""
         kinds, hashes, shifts = rows[:, KIND], rows[:, HASH].astype(np.int64), rows[:, SHIFT]
         features = np.empty((len(rows), 7), np.int32)
-        features[:] = (0, _ALONE, _ALONE + 256, _FIRST, _FIRST + 256, _MIDDLE, _MIDDLE + 256)
+        features[:] = UNLISTED
         features[:, 0] = rows[:, SHAPE]
         languages = np.array([0, 256])
 

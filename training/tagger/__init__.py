@@ -1,0 +1,1 @@
+"""Train the shipped tagger. docs/model-card.md lists the steps."""

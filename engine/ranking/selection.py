@@ -11,9 +11,10 @@ from engine.interests.feedback import account_label
 from engine.interests.sparse import Bag, Floats, Mask
 from engine.posts import Account
 from engine.ranking.phrases import containing
+from engine.ranking.pool import Candidates
 from engine.ranking.ranking import Ranking
 from engine.ranking.stories import Stories, story_keys
-from engine.readers import Preference
+from engine.readers import Preference, Reader
 from engine.reasons import Reason, Verdict
 
 PAGE = 10
@@ -58,6 +59,14 @@ class Page(NamedTuple):
 def third_quartile(scores: Floats) -> float:
     """The value at place 3(n + 1)/4 (equation 3.28)."""
     return float(np.quantile(scores, 0.75, method="weibull")) if len(scores) else np.inf
+
+
+def own_posts(reader: Reader, candidates: Candidates) -> Mask:
+    """What the reader wrote, or has already reposted or liked."""
+    own = candidates.per_account((key, 1) for key in reader.accounts)[candidates.writers] > 0
+    rows = candidates.pool.rows
+    seen = [rows[key] for item in (*reader.posts, *reader.likes) if (key := item.post.original_id) in rows]
+    return own | np.isin(candidates.rows, seen)
 
 
 def select_page(
@@ -127,10 +136,7 @@ class _Selection:
 
     def _bars(self, languages: Collection[str]) -> list[tuple[Verdict, Mask]]:
         candidates, reader = self._candidates, self._ranking.interests.reader
-        seen = [candidates.find(item.post.original_id) for item in (*reader.posts, *reader.likes)]
-        own = candidates.per_account((key, 1) for key in reader.accounts)[candidates.writers] > 0
-        own[[place for place in seen if place is not None]] = True
-        bars = [(Verdict("own"), own)]
+        bars = [(Verdict("own"), own_posts(reader, candidates))]
         bars += [(Verdict("muted", p.label), self._muted(p)) for p in reader.preferences if p.stance == "muted"]
         if languages:
             wanted, spoken = {"", "und", *languages}, candidates.pool.languages

@@ -66,7 +66,7 @@ def outdated(connection: sa.Connection) -> sa.ColumnElement[bool]:
     return sa.and_(other, posts.c.annotated_at <= latest.loaded_at)
 
 
-def count(connection: sa.Connection, condition: sa.ColumnElement[bool], at_most: int) -> int:
+def count(connection: sa.Connection, condition: sa.ColumnElement[bool], at_most: int | None = None) -> int:
     found = sa.select(posts.c.id).where(condition).limit(at_most).subquery()
     return connection.execute(sa.select(sa.func.count()).select_from(found)).scalar_one()
 

@@ -50,7 +50,7 @@ cards = sa.Table(
     sqlite_autoincrement=True,
 )
 
-_RATED = (ratings.c.subscriber_id == cards.c.subscriber_id) & (ratings.c.original_id == cards.c.original_id)
+IS_RATED = (ratings.c.subscriber_id == cards.c.subscriber_id) & (ratings.c.original_id == cards.c.original_id)
 
 
 class Digest(Struct, frozen=True):
@@ -115,7 +115,7 @@ def add_cards(
         | {"original_id": card.item.post.original_id, "sharers": [account.key for account in card.sharers]}
         for card in numbered
     ]
-    ids = dict(connection.execute(cards.insert().returning(cards.c.number, cards.c.id), rows).all())
+    ids: dict[int, int] = dict(connection.execute(cards.insert().returning(cards.c.number, cards.c.id), rows).all())
     return [replace(card, id=ids[card.number]) for card in numbered]
 
 
@@ -136,7 +136,7 @@ def latest_cards(connection: sa.Connection, subscriber_id: int) -> list[Card]:
 
 
 def _cards(connection: sa.Connection, subscriber_id: int, condition: sa.ColumnElement[bool]) -> list[Card]:
-    query = sa.select(cards, ratings.c.value.label("rating")).outerjoin(ratings, _RATED)
+    query = sa.select(cards, ratings.c.value.label("rating")).outerjoin(ratings, IS_RATED)
     query = query.where(cards.c.subscriber_id == subscriber_id, condition).order_by(cards.c.id)
     rows = connection.execute(query).mappings().all()
     items = annotations.by_ids(connection, (row["post_id"] for row in rows), annotations.vector_version(connection))
@@ -179,7 +179,7 @@ class RatedCard(Struct, frozen=True):
 def rated_cards(connection: sa.Connection, subscriber_id: int | None = None) -> list[RatedCard]:
     """One subscriber's, or the whole installation's, in order of digest."""
     query = sa.select(cards.c.digest_id, cards.c.sent_at, cards.c.score, cards.c.exploring, ratings.c.value)
-    query = query.join(ratings, _RATED).order_by(cards.c.digest_id, cards.c.number)
+    query = query.join(ratings, IS_RATED).order_by(cards.c.digest_id, cards.c.number)
     if subscriber_id is not None:
         query = query.where(cards.c.subscriber_id == subscriber_id)
     return [RatedCard(*row) for row in connection.execute(query)]

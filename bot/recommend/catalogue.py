@@ -10,14 +10,15 @@ import sqlalchemy as sa
 
 from bot.app import App
 from bot.recommend.models import Models
+from bot.recommend.spans import CANDIDATE_AGE
 from engine.annotations import AnnotatedPost
 from engine.interests.community import Community
 from engine.ranking.pool import Pool
 from engine.threads import joined, threads
 from storage import annotations
-from storage.posts import posts
+from storage.posts import IS_COLLECTED, posts
+from storage.schema import chunks
 
-CANDIDATE_AGE = timedelta(days=3)
 COMMUNITY_POSTS = 200_000
 """The newest so many describe the community."""
 COMMUNITY_RENEWED = timedelta(days=1)
@@ -41,77 +42,90 @@ class Catalogue:
     def __init__(self, app: App) -> None:
         self._app = app
         self._lock = Lock()
-        self._models: Models | None = None
+        self._edition: _Edition | None = None
 
     def community(self, models: Models, accounts: Collection[str]) -> Community:
         """One that knows these accounts."""
         with self._lock, self._app.db.connect() as connection:
-            self._catch_up(connection, models)
-            return self._current_community(connection, models, accounts)
+            return self._current(connection, models).community(connection, accounts, self._app.now())
 
     def shelf(self, models: Models, accounts: Collection[str], own: Collection[str]) -> Shelf:
-        """A pool that holds every recent post of these accounts.
-
-        While the shared pool is out of date for a subscriber they get a small one of their own. Once those have
-        cost as much as renewing the shared one would, it is renewed: never more than twice the least possible work.
-        """
+        """A pool that holds every recent post of these accounts."""
         with self._lock, self._app.db.connect() as connection:
-            self._catch_up(connection, models)
-            if self._shared and self._shared.changed.isdisjoint([*accounts, *own]):
-                return self._shared
-            community = self._current_community(connection, models, [*accounts, *own])
-            recent = posts.c.has_text & (posts.c.created_at >= self._app.now() - CANDIDATE_AGE)
-            if self._spent >= self._shared_cost:
-                self._shared_cost = annotations.count(
-                    connection, recent & posts.c.role.is_(None), SHARED_POOL_POSTS + 1
-                )
-            if self._spent < self._shared_cost or self._shared_cost > SHARED_POOL_POSTS:
-                authors = annotations.collected(connection, recent, posts.c.author.in_(accounts))
-                self._spent = (self._spent + len(authors) + 1) % (2 * SHARED_POOL_POSTS)
-                return _shelve(connection, models, community, authors)
-            self._shared, self._spent = None, 0
-            self._shared = _shelve(connection, models, community, annotations.collected(connection, recent))
-            return self._shared
+            return self._current(connection, models).shelf(connection, accounts, own, self._app.now())
 
-    def _catch_up(self, connection: sa.Connection, models: Models) -> None:
-        now, generation = self._app.now(), annotations.generation(connection)
-        if models is not self._models or self._is_worn(now):
-            self._start_again(connection, models, now)
-        elif generation != self._generation:
-            changed = annotations.collected(connection, posts.c.generation > self._generation)
-            if self._shared:
-                self._shared.changed.update(changed.values())
-            new = {key: author for key, author in changed.items() if key not in self._known}
-            self._redone += len(changed) - len(new)
-            self._known.update(new)
-            self._waiting |= new
-        self._generation = generation
+    def _current(self, connection: sa.Connection, models: Models) -> "_Edition":
+        if self._edition is None or self._edition.is_worn(models, self._app.now()):
+            # Freed first, so that memory never holds two.
+            self._edition = None
+            self._edition = _Edition(connection, models, self._app.now())
+        self._edition.catch_up(connection)
+        return self._edition
 
-    def _is_worn(self, now: datetime) -> bool:
-        """A community can take in new posts, but cannot forget old ones or their earlier annotations."""
-        return abs(now - self._started_at) > COMMUNITY_RENEWED or 4 * self._redone > len(self._known)
 
-    def _start_again(self, connection: sa.Connection, models: Models, now: datetime) -> None:
-        self._models = None
-        self._shared: Shelf | None = None
+class _Edition:
+    """A community takes in new posts but cannot forget old ones or their earlier annotations, so it is replaced."""
+
+    def __init__(self, connection: sa.Connection, models: Models, now: datetime) -> None:
+        self._models = models
+        self._started_at = self._updated_at = now
+        self._generation = annotations.generation(connection)
         self._community = Community.of([], now)
         self._waiting = annotations.collected(connection, limit=COMMUNITY_POSTS)
         self._known = set(self._waiting)
-        self._started_at = self._updated_at = now
-        self._generation = self._redone = self._spent = self._shared_cost = 0
-        self._models = models
+        self._annotated_again = 0
+        self._shared: Shelf | None = None
+        self._shared_cost = self._spent = 0
 
-    def _current_community(self, connection: sa.Connection, models: Models, accounts: Collection[str]) -> Community:
-        now = self._app.now()
+    def is_worn(self, models: Models, now: datetime) -> bool:
+        is_old = abs(now - self._started_at) > COMMUNITY_RENEWED
+        return is_old or models is not self._models or 4 * self._annotated_again > len(self._known)
+
+    def catch_up(self, connection: sa.Connection) -> None:
+        if (generation := annotations.generation(connection)) == self._generation:
+            return
+        changed = annotations.collected(connection, posts.c.generation.between(self._generation + 1, generation))
+        if self._shared:
+            self._shared.changed.update(changed.values())
+        new = {key: author for key, author in changed.items() if key not in self._known}
+        self._annotated_again += len(changed) - len(new)
+        self._known.update(new)
+        self._waiting |= new
+        self._generation = generation
+
+    def community(self, connection: sa.Connection, accounts: Collection[str], now: datetime) -> Community:
         if self._waiting and (
             len(self._known) <= SMALL
             or now - self._updated_at > LARGE_COMMUNITY_LAG
             or not {key for key in accounts if not self._community.latest(key)}.isdisjoint(self._waiting.values())
         ):
-            new = annotations.stream(connection, self._waiting, models.annotator.vector_version)
+            new = annotations.stream(connection, self._waiting, self._models.annotator.vector_version)
             self._community = self._community.updated(new, now)
             self._waiting, self._updated_at = {}, now
         return self._community
+
+    def shelf(self, connection: sa.Connection, accounts: Collection[str], own: Collection[str], now: datetime) -> Shelf:
+        """While the shared pool is out of date for a subscriber, they get a small one of their own.
+
+        Once those have cost as much as renewing it would, it is renewed: at most twice the least possible work.
+        """
+        if self._shared and self._shared.changed.isdisjoint([*accounts, *own]):
+            return self._shared
+        community = self.community(connection, [*accounts, *own], now)
+        recent = sa.and_(IS_COLLECTED, posts.c.has_text, posts.c.created_at >= now - CANDIDATE_AGE)
+        if self._spent >= self._shared_cost:
+            self._shared_cost = annotations.count(connection, recent, SHARED_POOL_POSTS + 1)
+            if self._shared_cost > SHARED_POOL_POSTS:
+                self._shared, self._spent = None, 0
+        if self._spent >= self._shared_cost:
+            self._shared, self._spent = None, 0
+            self._shared = _shelve(connection, self._models, community, annotations.collected(connection, recent))
+            return self._shared
+        authors: dict[str, str] = {}
+        for chunk in chunks(accounts):
+            authors |= annotations.collected(connection, recent, posts.c.author.in_(chunk))
+        self._spent += len(authors) + 1
+        return _shelve(connection, self._models, community, authors)
 
 
 def _shelve(connection: sa.Connection, models: Models, community: Community, authors: dict[str, str]) -> Shelf:

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
+from bot import alerts
 from bot.app import App
 from engine.entities.annotator import Annotator
+from engine.errors import InputError
 from engine.knowledge.base import KnowledgeBase
 from storage import annotations
+
+_ALERT = "knowledge:unusable"
 
 
 @dataclass(frozen=True)
@@ -22,15 +26,23 @@ def models(app: App) -> Models:
 class _Loader:
     def __init__(self, app: App) -> None:
         self._app = app
-        self._loaded: tuple[str | None, Models] | None = None
+        self._loaded: Models | None = None
+        self._version: str | None = None
 
     def current(self) -> Models:
         folder = self._app.settings.knowledge_folder
-        on_disk = KnowledgeBase.version_in(folder)
-        if self._loaded is None or self._loaded[0] != on_disk:
-            knowledge = KnowledgeBase.open(folder, missing_ok=True)
-            annotator = Annotator(knowledge)
-            with self._app.db.begin() as connection:
-                annotations.register(connection, annotator.version, annotator.vector_version, self._app.now())
-            self._loaded = on_disk, Models(knowledge, annotator)
-        return self._loaded[1]
+        try:
+            on_disk = KnowledgeBase.version_in(folder)
+            if self._loaded is None or self._version != on_disk:
+                self._loaded, self._version = self._load(KnowledgeBase.open(folder, missing_ok=True)), on_disk
+                alerts.clear(self._app, _ALERT)
+        except InputError as error:
+            alerts.alert(self._app, _ALERT, f"The knowledge base cannot be used, and digests go on without it. {error}")
+            self._loaded = self._loaded or self._load(KnowledgeBase.empty())
+        return self._loaded
+
+    def _load(self, knowledge: KnowledgeBase) -> Models:
+        annotator = Annotator(knowledge)
+        with self._app.db.begin() as connection:
+            annotations.register(connection, annotator.version, annotator.vector_version, self._app.now())
+        return Models(knowledge, annotator)

@@ -12,10 +12,11 @@ from bot.app import App
 from bot.collecting.gather import freshen
 from bot.collecting.health import outages
 from bot.collecting.recheck import gone_among
-from bot.recommend.catalogue import CANDIDATE_AGE, Catalogue, Shelf
+from bot.recommend.catalogue import Catalogue, Shelf
 from bot.recommend.models import Models, models
 from bot.recommend.page import Page
 from bot.recommend.profiles import current_reader
+from bot.recommend.spans import CANDIDATE_AGE
 from engine.interests.graph import build_interests
 from engine.ranking import selection
 from engine.ranking.ranking import Ranking
@@ -42,10 +43,13 @@ class Ranked:
     sent: list[str]
 
 
-def rank_candidates(app: App, subscriber_id: int, loaded: Models, *, more: bool = False) -> Ranked:
+def rank_candidates(
+    app: App, subscriber_id: int, loaded: Models, more: bool = False, among: set[str] | None = None
+) -> Ranked:
     """Rebuild the subscriber's interests and score their candidates. Reads only the database."""
     now = app.now()
     reader, read = current_reader(app, subscriber_id, loaded)
+    read = read if among is None else among
     with app.db.connect() as connection:
         latest = digests.latest(connection, subscriber_id)
         sent = digests.stories_since(connection, subscriber_id, now - STORIES_REMEMBERED)
@@ -57,12 +61,15 @@ def rank_candidates(app: App, subscriber_id: int, loaded: Models, *, more: bool 
     return Ranked(score(interests, shelf.pool.seen_by(read, since)), shelf, read, since, latest, sent)
 
 
-def plan_page(app: App, subscriber: Subscriber, more: bool = False) -> Page:
-    """The first page of a new digest, or the next page of the latest. Call it outside a transaction."""
-    if not more:
+def plan_page(app: App, subscriber: Subscriber, more: bool = False, among: set[str] | None = None) -> Page:
+    """The first page of a new digest, or the next page of the latest. Call it outside a transaction.
+
+    With `among`, the candidates are those accounts' stored posts, and nothing is fetched.
+    """
+    if not more and among is None:
         freshen(app, subscriber.id)
     loaded = models(app)
-    ranked = rank_candidates(app, subscriber.id, loaded, more=more)
+    ranked = rank_candidates(app, subscriber.id, loaded, more, among)
     barred: set[str] = set()
     for _ in range(MOST_SELECTIONS):
         sent = [*ranked.sent, *(f"post:{key}" for key in barred)]

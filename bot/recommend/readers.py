@@ -5,14 +5,13 @@ from collections.abc import Callable, Collection, Iterable
 import sqlalchemy as sa
 from msgspec.structs import replace
 
+from bot.recommend.spans import LIKES, OWN_POSTS
 from bot.sources.archive import UNKNOWN_AUTHOR
 from engine.annotations import AnnotatedPost, Annotation
 from engine.interests.ratings import LATEST_RATINGS
 from engine.readers import Preference, Reader
 from storage import annotations, posts, preferences, ratings, ties
 
-OWN_POSTS = 400
-LIKES = 200
 _NOT_ANNOTATED = Annotation("", ())
 
 

@@ -1,0 +1,41 @@
+"""`quartile digest`: one digest, printed."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.output import print_json, progress
+
+
+def digest(
+    account: Annotated[str, typer.Argument(help="A live account, an author in the post files, or an X archive.")],
+    posts: Annotated[
+        list[Path] | None, typer.Option(help="A post file whose posts are the candidates. May be repeated.")
+    ] = None,
+    knowledge: Annotated[Path | None, typer.Option(help="The knowledge base's folder. Default: the bot's.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One line of JSON for each card.")] = False,
+) -> None:
+    """Print one digest, with no bot."""
+    from bot import logs
+    from bot.conversation.cards import card_text, why_text
+    from bot.recommend.one_off import one_digest
+    from bot.settings import Settings
+    from engine.knowledge.base import KnowledgeBase
+    from engine.posts import local_id
+
+    settings = Settings.load(quartile_log_level="error", **({"quartile_knowledge": knowledge} if knowledge else {}))
+    logs.configure(settings)
+    # The bot would go on without a folder that it cannot open, but here the person is there to be told.
+    KnowledgeBase.open(settings.knowledge_folder, missing_ok=knowledge is None)
+    page, now = one_digest(settings, account, posts or [], progress)
+    if not page.cards:
+        print(f"None of {page.candidates} recent posts stands out for {account}.", file=sys.stderr)
+    for card in page.cards:
+        post = card.item.post
+        if as_json:
+            author = post.writer.handle or post.writer.name
+            print_json({"id": local_id(post.original_id), "author": author, "text": post.text, "why": why_text(card)})
+        else:
+            print(card_text(card, now), end="\n\n")

@@ -1,0 +1,57 @@
+"""Keeps the database's size bounded."""
+
+from datetime import timedelta
+
+import structlog
+
+from bot.app import App
+from bot.jobs.job import Job
+from bot.recommend.spans import CANDIDATE_AGE, FRIEND_POSTS, OWN_POSTS
+from storage import alerts, cursors, inbox, outbox, posts, retention
+from storage.schema import chunks
+
+log = structlog.get_logger()
+
+EVERY = timedelta(hours=6)
+POSTS_KEPT = timedelta(days=30)
+CARDS_KEPT = timedelta(days=90)
+"""How long an unrated card can still be rated."""
+UPDATES_KEPT = timedelta(days=31)
+"""X lists a direct message for 30 days, and it must be recognised until then."""
+ROWS_PER_TRANSACTION = 2_000
+
+
+def due(app: App) -> list[str]:
+    with app.db.connect() as connection:
+        last = retention.last_purge(connection)
+    return [] if last and abs(app.now() - last) < EVERY else ["all"]
+
+
+def run(app: App, _unit: str) -> None:
+    now = app.now()
+    with app.db.begin() as connection:
+        retention.delete_unrated_cards(connection, now - CARDS_KEPT)
+        outbox.purge(connection, now - CARDS_KEPT)
+        inbox.purge(connection, now - UPDATES_KEPT)
+        alerts.purge(connection, now - CARDS_KEPT)
+        cursors.forget_idle(connection, now - POSTS_KEPT)
+    with app.db.connect() as connection:
+        expired = retention.expired_posts(connection, now - POSTS_KEPT, OWN_POSTS, FRIEND_POSTS)
+    for chunk in chunks(expired, ROWS_PER_TRANSACTION):
+        with app.db.begin() as connection:
+            retention.delete_posts(connection, chunk)
+    # X's terms make stored text follow deletions, which would mean paying to read it all again.
+    while _drop_some_x_text(app):
+        pass
+    with app.db.begin() as connection:
+        retention.delete_unused_accounts(connection, costly_source="x")
+        retention.mark_purged(connection, now)
+    log.info("purged", posts=len(expired))
+
+
+def _drop_some_x_text(app: App) -> int:
+    with app.db.begin() as connection:
+        return posts.drop_text(connection, retention.spent_text("x", app.now() - CANDIDATE_AGE), ROWS_PER_TRANSACTION)
+
+
+JOB = Job("purge", "network", due, run, every=timedelta(minutes=10))

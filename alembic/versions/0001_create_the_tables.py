@@ -108,6 +108,12 @@ def upgrade() -> None:
     op.create_index(op.f("ix_outbox_chat"), "outbox", ["chat"], unique=False)
     op.create_index(op.f("ix_outbox_retry_at"), "outbox", ["retry_at"], unique=False)
     op.create_table(
+        "purges",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("finished_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_purges")),
+    )
+    op.create_table(
         "sent_messages",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("channel", sa.Text(), nullable=False),

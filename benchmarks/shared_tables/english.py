@@ -32,7 +32,7 @@ class Article:
     @property
     def popularity(self) -> float:
         """Each sample misses most articles, so the largest estimate counts most."""
-        return 0.75 * max(self.estimates) + 0.25 * sum(self.estimates)
+        return 0.5 * max(self.estimates) + 0.5 * sum(self.estimates)
 
 
 class English:
@@ -42,6 +42,7 @@ class English:
         self._by_key: dict[str, Article] = {}
         self.redirects: dict[str, Article] = {}
         self.disambiguations: set[str] = set()
+        self.by_turkish_name: dict[str, list[Article]] = defaultdict(list)
         self.simple: set[str] = set()
         self.categories: list[tuple[str, str]] = []
         self.names: list[tuple[str, str]] = []
@@ -81,7 +82,7 @@ class English:
         article = self.find(title)
         if article is None:
             key = alias_key(title)
-            if not key or _NOT_AN_ARTICLE.match(title):
+            if not key or "\ufffd" in title or _NOT_AN_ARTICLE.match(title):
                 return None
             article = self._successor(title, key) if dated else None
             if article:
@@ -110,10 +111,10 @@ class English:
         rows = self._source.rows
         for title, _, views, types, about, snapshot in sorted(rows("en/pageviews_typed"), key=lambda row: -int(row[5])):
             kind = _type(types.partition("|")[0]) or _type(about)
-            self._add(title, min(int(views) / 100, 5000), kind, about, dated=snapshot < "2022")
+            self._add(title, min(int(views) / 150, 2500), kind, about, dated=snapshot < "2022")
         for title, _, topic, subtopic, detail in rows("en/vital_topics"):
             kind = {"People": "Person", "Geography": "Location"}.get(topic, "")
-            if article := self._add(title, 300, kind, dated=False):
+            if article := self._add(title, 500, kind, dated=False):
                 self.categories += [(article.title, name) for name in dict.fromkeys((topic, subtopic, detail))]
         for title, sentence, characters in rows("en/simplewiki_leads"):
             if _DISAMBIGUATES.search(sentence):
@@ -174,6 +175,8 @@ class English:
                     # Two capitals are more often a postal or country code than a name in use.
                     self.aliases.append((name, article, "en", 0, WIKIDATA_SHARE if len(name) > 2 else CODE_SHARE))
                     self._by_other_name[name] = None if name in self._by_other_name else article
+                for name in turkish.split("|"):
+                    self.by_turkish_name[name].append(article)
                 self.aliases += [(name, article, "tr", 0, WIKIDATA_SHARE) for name in turkish.split("|")]
 
     def _title_among(self, names: list[str], kind: str, claimed: set[str]) -> str:
@@ -215,13 +218,15 @@ class English:
         for key, target in self._targets.items():
             redirects[target].append(key)
         estimates = {title: 3.0 * uses for title, uses in self._capitalised.items() if " " in title}
-        estimates |= {title: 300.0 for (title,) in self._source.rows("en/popular_2022")}
-        wanted = [title for title in estimates if title in self._titles or estimates[title] == 300]
+        estimates = {title: estimate for title, estimate in estimates.items() if title in self._titles}
+        for (title,) in self._source.rows("en/popular_2022"):
+            estimates[title] = estimates.get(title, 0) + 500
+        wanted = list(estimates)
         wanted += [target for target, keys in redirects.items() if len(keys) > 2 and target not in estimates]
         for title, key in zip(wanted, alias_keys(wanted), strict=True):
             estimate = min(estimates.get(title, 5), 300)
             if article := self._by_key.get(key):
-                article.estimates.append(estimate)
+                article.estimates.append(estimates.get(title, 0) ** 0.9)
             elif key not in self._targets and title not in self._common:
                 self._add(_title_case(title), estimate)
         for (target, keys), target_key in zip(redirects.items(), alias_keys(list(redirects)), strict=True):
@@ -235,9 +240,9 @@ class English:
         for article in self.articles.values():
             if article.title.endswith(")"):
                 qualified[bare_title(article.title)].append(article.popularity)
-        for title, others in qualified.items():
-            bare = self.articles.get(title)
-            if bare and not (bare.type or bare.description) and 2 * max(others) > bare.popularity:
+        for title, bare in list(self.articles.items()):
+            is_initials = len(title) <= 3 and title.isupper() and not bare.type
+            if not bare.description and (is_initials or max(qualified.get(title, [0])) > bare.popularity):
                 self.disambiguations.add(title)
                 del self.articles[title]
 

@@ -10,6 +10,7 @@ from engine.entities.nil import core_name
 from engine.entities.validation import is_near
 from engine.knowledge.aliases import SHARES
 from engine.knowledge.base import KnowledgeBase
+from engine.knowledge.keys import display_name
 from engine.knowledge.values import Candidate, Entity, Kind
 from engine.text.turkish import stems
 
@@ -56,7 +57,8 @@ NIL_OF_TWO_LETTERS = 20.0
 NIL_OF_LONE_PERSON = 10.0
 NIL_OF_GIVEN_NAME = 500.0
 # A name that Wikipedia writes far more often than its candidates explain, such as Mike, is mostly someone else's.
-NIL_PER_USE = 0.05
+NIL_PER_USE_OF_PERSON = 0.03
+NIL_PER_USE = 0.01
 
 
 class Sense(NamedTuple):
@@ -80,7 +82,7 @@ class Senses:
         senses: dict[str, Sense] = {}
         for candidate, share in self._candidates(key, lang):
             entity = candidate.entity
-            weight = share * _links(candidate) * _agreement(kind, entity.type)
+            weight = share * _links(candidate) * _agreement(kind, entity)
             if lang not in candidate.languages and " " not in key and lang in self._knowledge.languages:
                 weight *= _OTHER_LANGUAGE
             if entity.key not in senses or weight > senses[entity.key].weight:
@@ -109,7 +111,7 @@ class Senses:
         counts = ngrams.get(key)
         # Other languages' counts say how known a name is there, which English links do not measure.
         uses = counts.capitalised * _CORPUS_WORDS / max(ngrams.total, _CORPUS_WORDS) if counts else 0
-        weight = NIL_OF_WORD + NIL_PER_USE * uses
+        weight = NIL_OF_WORD + uses * (NIL_PER_USE_OF_PERSON if kind in ("Person", None) else NIL_PER_USE)
         if len(key) == 2:
             weight += NIL_OF_TWO_LETTERS
         if kind in ("Person", None):
@@ -147,7 +149,13 @@ def _links(candidate: Candidate) -> float:
     return links * (_SHARE_BY_KINDS[candidate.kinds] + candidate.count / max(entity.popularity, candidate.count, 1))
 
 
-def _agreement(tagged: EntityType | None, known: EntityType | None) -> float:
+def _agreement(tagged: EntityType | None, entity: Entity) -> float:
+    title, known = display_name(entity.key), entity.type
+    # The article ".va" has the alias key of VA, and "Supreme court" is no court's name.
+    if title.startswith("."):
+        return _UNLIKE**2
+    if known != "Event" and " " in title and title[1:].islower():
+        known = "Thing"
     if known is None:
         return _UNTYPED
     return 1.0 if tagged in (known, None) else _ALIKE.get((tagged or known, known), _UNLIKE)

@@ -73,6 +73,6 @@ def _of_other(name: str, entity_type: str | None) -> dict[str, Kind]:
             found[words[-1]] = Kind.SURNAME
     if entity_type in ("Organization", "Event", "Location"):
         major = [word for word in words if word.lower() not in _MINOR_WORDS]
-        if (2 if entity_type == "Organization" else 3) <= len(major) <= 5 and all(word.istitle() for word in major):
+        if 3 <= len(major) <= 5 and all(word.istitle() for word in major):
             found["".join(word[0] for word in major)] = Kind.INITIALS
     return found

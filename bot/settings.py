@@ -5,14 +5,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from engine.errors import InputError
-
-
-def _none_if_blank(value: Any) -> Any:
-    return (value.strip() or None) if isinstance(value, str) else value
 
 
 def _split(value: Any) -> Any:
@@ -25,19 +21,24 @@ def _web_address(value: str) -> str:
     return value.rstrip("/")
 
 
-Blank = BeforeValidator(_none_if_blank)
-Secret = Annotated[SecretStr | None, Blank]
-Location = Annotated[Annotated[Path, AfterValidator(Path.expanduser)] | None, Blank]
+Secret = SecretStr | None
+Location = Annotated[Path, AfterValidator(Path.expanduser)] | None
 Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
+_OFF_WHEN_BLANK = ("quartile_wikis", "quartile_feeds", "quartile_monitor")
 
 
 class Environment(BaseSettings):
     """A group of settings. A source or channel with several of its own declares them beside its code."""
 
-    model_config = SettingsConfigDict(
-        env_file=".env", env_file_encoding="utf-8-sig", extra="ignore", frozen=True, str_strip_whitespace=True
-    )
+    model_config = SettingsConfigDict(env_file=".env", env_file_encoding="utf-8-sig", extra="ignore", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """A setting left blank has its default, unless blank is how it is switched off."""
+        trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
+        return {name: value for name, value in trimmed.items() if value != "" or name in _OFF_WHEN_BLANK}
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:
@@ -66,8 +67,8 @@ class Settings(Environment):
 
     database_url: Secret = None
     quartile_home: Location = None
-    quartile_signup: Annotated[Literal["invite", "open"], BeforeValidator(lambda word: word.strip().lower())] = "invite"
-    quartile_admin_chat: Annotated[int | None, Blank] = None
+    quartile_signup: Annotated[Literal["invite", "open"], BeforeValidator(str.lower)] = "invite"
+    quartile_admin_chat: int | None = None
     quartile_posts: Location = None
     quartile_knowledge: Location = None
     quartile_wikis: Words = ("simplewiki",)
@@ -80,9 +81,7 @@ class Settings(Environment):
     """`HOST:PORT` of servers on private addresses that subscribers may name all the same."""
     quartile_monitor: str = "127.0.0.1:9464"
     """Where health and metrics are served; empty means nowhere."""
-    quartile_log_level: Annotated[
-        Literal["debug", "info", "warning", "error"], BeforeValidator(lambda word: word.strip().lower())
-    ] = "info"
+    quartile_log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 
     @property
     def home(self) -> Path:

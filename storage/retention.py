@@ -25,7 +25,7 @@ _UNUSED = sa.and_(*(~sa.exists().where(table.c.post_id == posts.c.id) for table 
 
 
 def last_purge(connection: sa.Connection) -> datetime | None:
-    return connection.scalar(sa.select(purges.c.finished_at))
+    return connection.execute(sa.select(purges.c.finished_at)).scalar_one_or_none()
 
 
 def mark_purged(connection: sa.Connection, now: datetime) -> None:

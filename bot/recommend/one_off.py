@@ -128,7 +128,7 @@ def _resolved(app: App, name: str, also_tried: str) -> _Profile:
     if len(found) > 1:
         raise InputError(f"{name} could be {' or '.join(found)}; give one of those.")
     if found:
-        return _Profile(*found.values())
+        return _Profile(found.popitem()[1])
     if problems:
         raise InputError(f"Cannot read {name}: {min(problems, key=lambda error: error.problem == 'not_found')}")
     hint = "X needs X_BEARER_TOKEN" if any(one.source == "x" for one in addresses) else "no archive has that path"

@@ -28,6 +28,8 @@ from storage.subscribers import Subscriber
 
 SHORTEST_WINDOW = timedelta(days=1)
 """A quartile of the few posts since a digest an hour ago would mean little."""
+COLLECTED_AHEAD = timedelta(hours=1)
+"""Posts are collected shortly before a digest, so those written in between belong to the next one."""
 STORIES_REMEMBERED = timedelta(days=14)
 TERMS_KEPT = 10
 MOST_SELECTIONS = 5
@@ -55,7 +57,7 @@ def rank_candidates(
         sent = digests.stories_since(connection, subscriber_id, now - STORIES_REMEMBERED)
     since = now - CANDIDATE_AGE
     if latest:
-        since = max(since, latest.since if more else min(latest.created_at, now - SHORTEST_WINDOW))
+        since = max(since, latest.since if more else min(latest.created_at, now - SHORTEST_WINDOW) - COLLECTED_AHEAD)
     shelf = app.part(Catalogue).shelf(loaded, read, reader.accounts)
     interests = build_interests(reader, shelf.pool.community, loaded.knowledge, now)
     return Ranked(score(interests, shelf.pool.seen_by(read, since)), shelf, read, since, latest, sent)

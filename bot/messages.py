@@ -56,6 +56,8 @@ class Press(Struct, frozen=True, tag=True):
 class Reacted(Struct, frozen=True, tag=True):
     emoji: str
     """Empty when the reaction was removed."""
+    previous: str = ""
+    """The reaction that this change took away, if any."""
 
 
 class Uploaded(Struct, frozen=True, tag=True):

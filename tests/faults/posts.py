@@ -5,7 +5,7 @@ import random
 from datetime import timedelta
 
 NAMES = ["NASA", "Jupiter", "Istanbul", "Arsenal", "Mozart", "Toyota", "Brazil", "Netflix", "Oxford", "Serena Williams"]
-WORDS = """anchor basket candle dollar engine forest garden harbour island jacket kettle ladder market needle orange pencil
+WORDS = """anchor basket candle dollar engine forest garden harbour island jacket kettle ladder market needle orange
 quarry river saddle tunnel umbrella valley window yellow bridge castle desert feather glacier hammer lantern meadow
 """.split()  # noqa: SIM905
 AUTHORS = 30

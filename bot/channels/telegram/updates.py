@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from telegram import Chat, ChatMember, Message, ReactionTypeEmoji, Update
+from telegram import Chat, ChatMember, Message, MessageReactionUpdated, ReactionTypeEmoji, Update
 
 from bot.channels.channel import Received
 from bot.messages import Blocked, Incoming, Press, Reacted, Said, Uploaded
@@ -33,10 +33,7 @@ def translate(update: Update, bot_name: str, now: datetime) -> Received | None:
     elif press := update.callback_query:
         event, answered = Press(press.data or "", press.id), press.message.message_id if press.message else None
     elif (reaction := update.message_reaction) and private:
-        # With Premium a message holds several reactions; the one just added says most.
-        newest_last = sorted(reaction.new_reaction, key=lambda each: each not in reaction.old_reaction)
-        emojis = [each.emoji for each in newest_last if isinstance(each, ReactionTypeEmoji)]
-        event, sent_at, answered = Reacted(emojis[-1] if emojis else ""), reaction.date, reaction.message_id
+        event, sent_at, answered = _reaction(reaction), reaction.date, reaction.message_id
     elif change := update.my_chat_member:
         absent = (ChatMember.BANNED, ChatMember.LEFT)
         if private:
@@ -57,6 +54,16 @@ def _content(message: Message, edited: bool) -> Event | None:
     # A live location is edited every few seconds, and the rest is nothing that the person said.
     is_notice = message.pinned_message or message.message_auto_delete_timer_changed or message.chat_background_set
     return None if edited or is_notice else Said("")
+
+
+def _reaction(change: MessageReactionUpdated) -> Reacted:
+    """With Premium a message holds several reactions, of which the one just added says most."""
+    old, new = (
+        [each.emoji for each in reactions if isinstance(each, ReactionTypeEmoji)]
+        for reactions in (change.old_reaction, change.new_reaction)
+    )
+    added, removed = [emoji for emoji in new if emoji not in old], [emoji for emoji in old if emoji not in new]
+    return Reacted((added or new or [""])[-1], (removed or [""])[-1])
 
 
 def _is_for(bot_name: str, message: Message) -> bool:

@@ -217,7 +217,8 @@ def test_d6_replies_reactions_and_presses_name_last_months_card(app, channel, ad
     ada.react(card, old=["👍"])
     press = ada.press(card, "👍")
     found = arrivals(app, channel)
-    assert [each.event for each in found] == [Said("0"), *map(Reacted, ["👍", "🔥", ""]), Press("rate:2", press)]
+    reactions = [Reacted("👍"), Reacted("🔥"), Reacted("", previous="👍")]
+    assert [each.event for each in found] == [Said("0"), *reactions, Press("rate:2", press)]
     assert {each.subject for each in found} == {"card:1"}
     channel.acknowledge(press, "😀 " * 200)
     assert telegram.wait(lambda: telegram.toasts.get(press)).endswith("😀…")

@@ -19,7 +19,15 @@ _table = subscribers.subscribers
 def send(
     app: App, connection: sa.Connection, subscriber: Subscriber, page: Page, local_date: date | None = None
 ) -> None:
-    """Record the page and queue its messages, in the caller's transaction, which holds the subscriber's lock."""
+    """Record the page and queue its messages."""
+    cards = record(app, connection, subscriber, page, local_date)
+    send_page(app, connection, subscriber, page, cards, scheduled=local_date is not None)
+
+
+def record(
+    app: App, connection: sa.Connection, subscriber: Subscriber, page: Page, local_date: date | None = None
+) -> list[digests.Card]:
+    """Store the page's cards, in the caller's transaction, which holds the subscriber's lock."""
     now = app.now()
     # Another page may have gone out while this one was being chosen.
     seen = digests.already_seen(connection, subscriber.id, [card.item.post.original_id for card in page.cards])
@@ -28,8 +36,7 @@ def send(
     post_ids = annotations.keep_shown(connection, items, page.annotator_version, page.vector_version, now)
     cards = [replace(card, post_id=post_id) for card, post_id in zip(cards, post_ids, strict=True)]
     digest = page.continues or digests.add(connection, subscriber.id, local_date, page.since, now)
-    cards = digests.add_cards(connection, subscriber.id, digest.id, cards, now)
-    send_page(app, connection, subscriber, page, cards, scheduled=local_date is not None)
+    return digests.add_cards(connection, subscriber.id, digest.id, cards, now)
 
 
 def _compose(app: App, subscriber: Subscriber) -> None:

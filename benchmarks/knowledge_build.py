@@ -4,7 +4,6 @@ python -m benchmarks.knowledge_build [--megabytes 100] [--cores 2] [--gensim PYT
 """
 
 import argparse
-import bz2
 import os
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks.knowledge_dump import generate
+from engine.knowledge.dumps.xml_dump import read_chunks
 
 QUARTILE = str(Path(sys.executable).with_name("quartile"))
 
@@ -59,16 +59,14 @@ def main() -> None:
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--gensim", help="a Python that has gensim; without it, only Quartile is measured")
     parser.add_argument("--dumps", type=Path, default=Path("build/dumps"), help="where generated dumps are kept")
+    parser.add_argument("--dump", type=Path, help="a real dump to use instead")
     options = parser.parse_args()
-    dump = options.dumps / f"generated-{options.megabytes}.xml.bz2"
-    if not dump.exists():
-        options.dumps.mkdir(parents=True, exist_ok=True)
+    options.dumps.mkdir(parents=True, exist_ok=True)
+    dump = options.dump or options.dumps / f"generated-{options.megabytes}.xml.bz2"
+    if not options.dump and not dump.exists():
         generate(dump, options.megabytes)
-    started = time.process_time()
-    with bz2.open(dump) as stream:
-        size = sum(map(len, iter(lambda: stream.read(1 << 20), b"")))
+    size = sum(len(chunk) for chunk, _ in read_chunks(dump))
     print(f"{size / 1e6:,.0f} MB of XML in {dump.stat().st_size / 1e6:,.0f} MB, on {options.cores} core(s)")
-    print(f"bzip2 alone: {time.process_time() - started:.1f} s CPU", flush=True)
 
     with TemporaryDirectory(dir=options.dumps) as folder:
         ours = measure([QUARTILE, "knowledge", "build", str(dump), "--out", folder], options.cores, Path(folder))

@@ -49,16 +49,34 @@ _PAGE = """  <page>
 """
 
 
+def _zipf(random: np.random.Generator, count: int, head: float, limit: int) -> NDArray[np.int64]:
+    return (head * random.pareto(0.7, count) % limit).astype(np.int64)
+
+
+def invented_words(random: np.random.Generator) -> NDArray[np.object_]:
+    words: NDArray[np.object_] = np.array(_SYLLABLES, object)[random.integers(len(_SYLLABLES), size=(4, VOCABULARY))]
+    return np.add.reduce(words)
+
+
+def invented_titles(random: np.random.Generator, words: NDArray[np.object_], count: int) -> NDArray[np.object_]:
+    titles: dict[str, None] = {}
+    shapes, batch = ("{0}", "{0} {1}", "{0} {1}", "{0} {1} {2}", "{0} {1} ({2})"), min(count, 1_000_000)
+    while len(titles) < count:
+        threes = words[_zipf(random, 3 * batch, 3000, VOCABULARY)].reshape(-1, 3).tolist()
+        chosen = random.choice(shapes, batch).tolist()
+        titles.update((shape.format(*three).title(), None) for shape, three in zip(chosen, threes, strict=True))
+    return np.array(list(titles)[:count], object)
+
+
 class Generator:
     def __init__(self, articles: int) -> None:
         self._random = np.random.default_rng(0)
         texts = [page.text for chunk, _ in read_chunks(REAL) for page in articles_and_redirects(chunk) if page.text]
         real = [word for word, _ in Counter(re.findall(r"\b[a-z]{4,}\b", " ".join(texts))).most_common(8000)]
-        syllables = np.array(_SYLLABLES, object)
-        self._words = syllables[self._random.integers(len(syllables), size=(4, VOCABULARY))].sum(axis=0)
+        self._words = invented_words(self._random)
         self._words[: len(real)] = real
         self._names = np.array([word.capitalize() for word in self._words], object)
-        self.titles = self._titles(3 * articles)
+        self.titles = invented_titles(self._random, self._words, 3 * articles)
         """A third are articles, a third redirects and a third missing."""
         self._articles, common = articles, set(real[:FUNCTION_WORDS])
         parts = [re.split(r"(?=\n==)", text) for text in texts]
@@ -67,7 +85,7 @@ class Generator:
 
     def pages(self) -> Iterator[str]:
         for number in range(self._articles):
-            title, topics = self.titles[number], self._zipf(4, 300, self._articles // 3 + 1)
+            title, topics = self.titles[number], _zipf(self._random, 4, 300, self._articles // 3 + 1)
             text = self._text() + "".join(f"\n[[Category:{self.titles[topic]} people]]" for topic in topics)
             yield self._page(3 * number + 1, title, 0, text)
             target = self.titles[self._random.integers(self._articles)]
@@ -78,17 +96,6 @@ class Generator:
             if number % 10 == 0:
                 yield self._page(3 * number + 3, f"Wikipedia:{title}", 4, self._text())
 
-    def _titles(self, count: int) -> NDArray[np.object_]:
-        titles: dict[str, None] = {}
-        while len(titles) < count:
-            words = self._names[self._zipf(3 * count, 3000, VOCABULARY)].reshape(-1, 3).tolist()
-            shapes = self._random.choice(["{0}", "{0} {1}", "{0} {1}", "{0} {1} {2}", "{0} {1} ({2})"], count).tolist()
-            titles.update((shape.format(*three), None) for shape, three in zip(shapes, words, strict=True))
-        return np.array(list(titles)[:count], object)
-
-    def _zipf(self, count: int, head: float, limit: int) -> NDArray[np.int64]:
-        return (head * self._random.pareto(0.7, count) % limit).astype(np.int64)
-
     def _text(self) -> str:
         chosen = [self._leads[self._random.integers(len(self._leads))]]
         chosen += [
@@ -97,11 +104,11 @@ class Generator:
         pieces, kinds = (np.concatenate(column) for column in zip(*chosen, strict=True))
         for kind, words, head in ((_WORD, self._words, 300), (_NAME, self._names, 1500)):
             places = np.flatnonzero((kinds == kind) & (self._random.random(len(kinds)) < 0.7))
-            pieces[places] = words[self._zipf(len(places), head, VOCABULARY)]
+            pieces[places] = words[_zipf(self._random, len(places), head, VOCABULARY)]
         places = np.flatnonzero(kinds == _LINK)
         third = self._random.choice(3, len(places), p=(0.77, 0.15, 0.08))
         pieces[places] = self.titles[
-            third * self._articles + self._zipf(len(places), self._articles / 50, self._articles)
+            third * self._articles + _zipf(self._random, len(places), self._articles / 50, self._articles)
         ]
         return "".join(pieces.tolist())
 

@@ -82,7 +82,7 @@ def _type_of_phrase(phrase: str, lang: str) -> EntityType | None:
     if kind == "Person" and _FICTION.search(phrase.lower()):
         return "Character"
     if kind is None and len(parts) > 1 and phrase[len(parts[0]) :].startswith((" and ", ",")):
-        return _type_of_phrase(parts[1], lang)
+        return _type_of_phrase(parts[1].lstrip(", "), lang)
     return kind
 
 

@@ -1,31 +1,20 @@
 """Reading the documented tab-separated tables, with errors that name the line."""
 
-import bz2
-import gzip
-import lzma
 import math
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from io import TextIOWrapper
 from operator import itemgetter
 from pathlib import Path
-from typing import IO, Any
 
 from engine.errors import InputError
+from engine.knowledge.compression import READ_ERRORS, decompressing
 from engine.knowledge.keys import ENGLISH, LANGUAGE_CODE
 from engine.knowledge.values import TYPES
 
 LONGEST_LINE = 65_536
 LARGEST_COUNT = 10**15
-READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error)
-_OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
-
-
-def decompressing(raw: IO[bytes], file: Path) -> IO[bytes]:
-    opener = _OPENERS.get(file.suffix.lower())
-    return opener(raw) if opener else raw
 
 
 def _key(cell: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from engine.errors import InputError
-from engine.knowledge.tsv import READ_ERRORS, decompressing
+from engine.knowledge.compression import READ_ERRORS, decompressing
 
 LONGEST_STATEMENT = 50_000_000
 _COLUMN = re.compile(rb"\s*`(\w+)` ")

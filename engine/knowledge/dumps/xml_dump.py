@@ -8,8 +8,8 @@ from typing import NamedTuple
 from lxml import etree
 
 from engine.errors import InputError
+from engine.knowledge.compression import READ_ERRORS, decompressing
 from engine.knowledge.keys import ENGLISH, LANGUAGE_CODE
-from engine.knowledge.tsv import READ_ERRORS, decompressing
 
 CHUNK_BYTES = 2_000_000
 LONGEST_HEADER = 100_000

@@ -18,7 +18,7 @@ from tests.servers.wikimedia import langlinks, page_props, sql_dump, xml_dump
 
 ENGLISH = {
     "Paris": "{{Infobox settlement}}\n'''Paris''' is the capital of [[france]]. [[Category:Capitals]]",
-    "France": "France is a country. See [[Paris]], [[Lutetia|Paris]] and [[Paris#Sights|the_sights]], not [[Atlantis]].",
+    "France": "France is a country. See [[Paris]], [[Lutetia|Paris]] [[Paris#Sights|the_sights]] [[Atlantis]].",
     "Paris (band)": "{{Infobox band}}\nThey love Paris and New York. New York is far. O New York, o NEW YORK!",
     "Paris (disambiguation)": "It may mean:\n* [[Paris]], in [[France]]\n* [[Paris (band)]]\n{{disambiguation}}",
     "Lutetia": "#REDIRECT Old Paris",

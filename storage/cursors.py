@@ -173,6 +173,33 @@ def still_needed(connection: sa.Connection, keys: Sequence[str]) -> set[str]:
     return set(connection.scalars(sa.select(cursors.c.account).where(cursors.c.account.in_(keys), needed)))
 
 
+def follows_in_turn(
+    connection: sa.Connection, subscriber_ids: Sequence[int], sources: Sequence[str], before: datetime, each: int
+) -> list[str]:
+    """Of each subscriber's follows on these sources, those longest untried, and not since `before`."""
+    tried = sa.func.coalesce(cursors.c.retry_at, cursors.c.fetched_at)
+    dropped = ties.alias()
+    turn = sa.func.row_number().over(partition_by=ties.c.subscriber_id, order_by=(tried.nulls_first(), ties.c.account))
+    waiting = (
+        sa.select(ties.c.account, turn.label("turn"))
+        .join(subscribers)
+        .outerjoin(cursors, cursors.c.account == ties.c.account)
+        .where(ties.c.subscriber_id.in_(subscriber_ids), ties.c.role == "follows", _READING)
+        .where(sa.or_(*(ties.c.account.startswith(f"{source}:") for source in sources)))
+        .where(sa.or_(tried.is_(None), tried < before))
+        .where(~sa.exists().where(friends.c.subscriber_id == ties.c.subscriber_id, friends.c.account == ties.c.account))
+        .where(
+            ~sa.exists().where(
+                dropped.c.subscriber_id == ties.c.subscriber_id,
+                dropped.c.role == "dropped",
+                dropped.c.account == ties.c.account,
+            )
+        )
+        .subquery()
+    )
+    return list(connection.scalars(sa.select(waiting.c.account).where(waiting.c.turn <= each).distinct()))
+
+
 def readers_among(connection: sa.Connection, subscriber_ids: Sequence[int] | None = None) -> bool:
     """Whether any of these subscribers, or any at all, is not paused."""
     reading = sa.select(subscribers.c.id).where(_READING)

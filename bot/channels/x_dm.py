@@ -3,18 +3,18 @@
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+import structlog
+
 from bot import alerts
 from bot.app import App
 from bot.channels.channel import (
     Channel,
-    ChannelError,
     ChatClosed,
     Received,
     Rejected,
     RetryLater,
     SendLimits,
     Store,
-    Unavailable,
     Window,
 )
 from bot.channels.splitting import split
@@ -28,6 +28,8 @@ from engine.errors import InputError
 from engine.posts import local_id
 from storage import cursors
 
+log = structlog.get_logger()
+
 MAX_LENGTH = 10_000
 # Each part of a long message is billed twice: when it is sent, and when it is polled back.
 MAX_DOCUMENT_LENGTH = 5 * MAX_LENGTH
@@ -35,6 +37,7 @@ MAX_DOCUMENT_LENGTH = 5 * MAX_LENGTH
 _PAGE_SIZES = (1, 3, 10, 30, 100)
 # At the first start, the account's older conversations are not addressed to the bot.
 _FIRST_LOOK_BACK = timedelta(minutes=15)
+_RECHECK_KEYS_SECONDS = 15 * 60.0
 _PAYER = Payer("messages")
 _ALERT = "x-messages"
 
@@ -110,7 +113,7 @@ class XDirectMessages(Channel):
         except SourceError as error:
             raise self._failure(error) from None
         if answer.data is None:
-            raise Unavailable("X did not confirm the message")
+            raise self._failure(SourceError("unavailable", "X did not confirm the message."))
         alerts.clear(self._app, _ALERT)
         return answer.data.dm_event_id
 
@@ -163,9 +166,13 @@ class XDirectMessages(Channel):
         said = Said(readable(event.text, event.entities))
         return Received(event.id, Incoming(key(event.sender_id), said, event.created_at or self._app.now()))
 
-    def _failure(self, error: SourceError) -> ChannelError:
+    def _failure(self, error: SourceError) -> RetryLater:
+        """Never a quick retry: a request that times out may have been billed, and each counts against the limit."""
+        wait = self.poll_seconds
         if error.problem == "credentials":
             alerts.alert(self._app, _ALERT, f"X DMs have stopped. {error} They resume by themselves.")
+            wait = _RECHECK_KEYS_SECONDS
         if error.retry_at:
-            return RetryLater(max((error.retry_at - self._app.now()).total_seconds(), 1), everyone=True)
-        return Unavailable(str(error))
+            wait = max((error.retry_at - self._app.now()).total_seconds(), 1)
+        log.warning("x_dm_failed", problem=error.problem, detail=str(error))
+        return RetryLater(wait, everyone=True)

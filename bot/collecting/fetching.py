@@ -75,7 +75,13 @@ def fetch_all(
     now = app.now()
     with app.db.begin() as connection:
         claimed = cursors.claim(connection, wanted, now, now + CLAIM)
-    errors = _fetch(app, [_Reading(wanted[key], claimed[key]) for key in wanted if key in claimed], progress)
+        # Another worker may have read it since the order was made. A paid source's repeats are deliberate.
+        done = {
+            key for key, one in claimed.items() if not (KINDS[one.source].paid or is_stale(one, now, wanted[key].limit))
+        }
+        cursors.save(connection, (replace(claimed[key], claimed_until=None) for key in done))
+    ours = claimed.keys() - done
+    errors = _fetch(app, [_Reading(wanted[key], claimed[key]) for key in wanted if key in ours], progress)
     if patient and (elsewhere := [key for key in wanted if key not in claimed and not wanted[key].optional]):
         errors |= _fetch(app, [_Reading(wanted[one.account], one) for one in _still_claimed(app, elsewhere)], None)
     return errors

@@ -1,7 +1,8 @@
 """Collects what a subscriber's profile and next digest need."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,10 @@ log = structlog.get_logger()
 OWN_POSTS = 300
 FRIEND_POSTS = 80
 FOLLOWS = 500
+# Beyond the closest friends, each digest draws on so many other follows, in turn.
+OTHER_FOLLOWS = 20
+OTHER_FOLLOW_POSTS = 20
+_OTHER_FOLLOW_AGE = timedelta(hours=26)
 FOLLOWS_EVERY = timedelta(days=7)
 # Free sources are bounded by a number of posts, not by their age: a quiet account's old posts still show interests.
 _ANY_AGE = datetime(1970, 1, 1, tzinfo=UTC)
@@ -68,7 +73,8 @@ def gather(app: App, subscriber_id: int, progress: Progress | None = None) -> di
             update_friends(app, subscriber_id)
         with app.db.connect() as connection:
             needed = cursors.needed_by(connection, [subscriber_id])
-        free = pool.submit(fetch_all, app, _orders_for(app, [subscriber_id], needed), progress, patient=True)
+        orders = [*_orders_for(app, [subscriber_id], needed), *_other_follows(app, [subscriber_id], needed)]
+        free = pool.submit(fetch_all, app, orders, progress, patient=True)
         if on_x:
             on_x.read_friends(progress)
         errors |= free.result() | (on_x.errors if on_x else {})
@@ -98,7 +104,7 @@ def prepare(app: App, subscriber_ids: Sequence[int]) -> None:
             update_friends(app, subscriber_id)
     with app.db.connect() as connection:
         needed = cursors.needed_by(connection, subscriber_ids)
-    fetch_all(app, _orders_for(app, subscriber_ids, needed))
+    fetch_all(app, [*_orders_for(app, subscriber_ids, needed), *_other_follows(app, subscriber_ids, needed)])
     for subscriber_id in subscriber_ids if _needs_x(app, needed) else ():
         with app.db.connect() as connection:
             theirs = cursors.needed_by(connection, [subscriber_id])
@@ -188,6 +194,14 @@ def _orders_for(app: App, subscriber_ids: Sequence[int], needed: dict[str, bool]
         feeds = general_feeds(app) if needed or cursors.readers_among(connection, subscriber_ids) else []
     general = {feed.key for feed in feeds} - needed.keys()
     return _stale_orders(app, needed | dict.fromkeys(general, False), general)
+
+
+def _other_follows(app: App, subscriber_ids: Sequence[int], needed: Collection[str]) -> list[Order]:
+    now, free = app.now(), [name for name in KINDS if _is_free(app, name)]
+    with app.db.connect() as connection:
+        keys = cursors.follows_in_turn(connection, subscriber_ids, free, now - _OTHER_FOLLOW_AGE / 2, OTHER_FOLLOWS)
+    limits = {key: OTHER_FOLLOW_POSTS for key in keys if key not in needed}
+    return [replace(order, since=now - _OTHER_FOLLOW_AGE) for order in _orders(app, limits, optional=set(limits))]
 
 
 def _stale_orders(app: App, is_own: Mapping[str, bool], optional: set[str] | None = None) -> list[Order]:

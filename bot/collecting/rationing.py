@@ -1,6 +1,6 @@
 """Spends a subscriber's allowance for X where a post is likeliest to reach their digest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from math import ceil
 from typing import cast
@@ -103,14 +103,14 @@ class Round:
 
     def read_friends(self, progress: Progress | None = None) -> None:
         now = self._app.now()
-        since = max((self._last_round or now - timedelta(days=1)) - _OVERLAP, now - SHOWN_FOR)
+        since = max(min(self._last_round or now, now - timedelta(days=1)) - _OVERLAP, now - SHOWN_FOR)
         with self._app.db.connect() as connection:
             chosen = dict.fromkeys(ties.of(connection, self._id)["chosen"], _RANK_OF_CHOSEN)
             ranks = {
                 key: rank for key, rank in (interests.friends_of(connection, self._id) | chosen).items() if _on_x(key)
             }
             friends, states = accounts.by_keys(connection, ranks), cursors.of(connection, ranks)
-            self._kept += self._for_rechecks(posts.by_authors(connection, ranks, since))
+            self._kept += self._for_rechecks(posts.by_authors(connection, ranks, since + _OVERLAP))
         timelines = self._timelines(ranks)
         best = sorted(
             friends.values(), key=lambda one: (-priority(ranks[one.key], timelines[one.key].posts_per_day), one.key)
@@ -137,16 +137,17 @@ class Round:
         self, queue: Sequence[Account], limits: Mapping[str, int], since: datetime, progress: Progress | None
     ) -> list[Account]:
         """Read at once as many as could all be paid for in full, and go on with what they leave. Returns the rest."""
-        waiting = list(queue)
+        waiting, timelines = list(queue), self._timelines([one.key for one in queue])
         while waiting:
             affordable, wave = self._affordable(), list[Order]()
-            while waiting and affordable >= SMALLEST_PAGE + _FOR_NAME:
+            while waiting:
+                affordable -= _FOR_NAME * timelines[waiting[0].key].needs_name(self._app.now())
                 limit = max(limits[waiting[0].key], SMALLEST_PAGE)
-                fitting = max(int((affordable - _FOR_NAME) / (1 + _LOOK_UPS)), SMALLEST_PAGE)
-                if wave and fitting < limit:
+                fitting = max(int(affordable / (1 + _LOOK_UPS)), SMALLEST_PAGE)
+                if affordable < SMALLEST_PAGE or (wave and fitting < limit):
                     break
                 wave.append(Order(waiting.pop(0), self._source, since, min(limit, fitting)))
-                affordable -= ceil(wave[-1].limit * (1 + _LOOK_UPS)) + _FOR_NAME
+                affordable -= ceil(wave[-1].limit * (1 + _LOOK_UPS))
             if not wave:
                 break
             self._fetch(wave)
@@ -172,7 +173,7 @@ class Round:
         state = states.get(account.key)
         return account.key not in self.errors and not (state and state.retry_at and state.retry_at > self._app.now())
 
-    def _timelines(self, keys: Mapping[str, float]) -> dict[str, Timeline]:
+    def _timelines(self, keys: Collection[str]) -> dict[str, Timeline]:
         with self._app.db.connect() as connection:
             states = cursors.of(connection, keys)
         return {key: Timeline.read(states[key].cursor if key in states else "") for key in keys}

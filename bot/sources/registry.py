@@ -47,7 +47,7 @@ KINDS = {
     "mastodon": Kind("Mastodon", _lazy("mastodon", "Mastodon"), timedelta(hours=6), False),
     # A busy feed lists only its last few hours.
     "feed": Kind("News feeds", _lazy("feeds", "Feeds"), timedelta(hours=1), False),
-    "file": Kind("The post file", _file, timedelta(minutes=30), True, lambda given: given.quartile_posts),
+    "file": Kind("The post file", _file, timedelta(hours=1), True, lambda given: given.quartile_posts),
 }
 
 

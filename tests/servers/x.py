@@ -131,6 +131,11 @@ class X(World):
         """Replay a recording or a failure for matching paths, after letting `skip` requests through."""
         self._overrides.append(_Override(pattern, status, body, headers or {}, skip, times))
 
+    def reset(self) -> None:
+        """As a new app would find it."""
+        for record in (self.exchanges, self.charged, self._windows, self._overrides):
+            record.clear()
+
     def recover(self) -> None:
         self._overrides.clear()
 

@@ -67,6 +67,10 @@ class Message:
     group: bool = False
 
 
+def time_of(post_id: str) -> datetime:
+    return _EPOCH + timedelta(milliseconds=int(post_id) >> 22)
+
+
 def stamp(moment: datetime) -> str:
     return f"{moment:%Y-%m-%dT%H:%M:%S}.000Z"
 

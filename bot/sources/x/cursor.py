@@ -16,6 +16,7 @@ from bot.sources.x.wire import Tweet
 
 _DAWN = datetime(2010, 11, 6, tzinfo=UTC)
 _MOST_GAPS = 8
+_NAME_EVERY = timedelta(days=7)
 # Until it is known, an account is taken to have posted this much in this time.
 _ASSUMED_POSTS, _ASSUMED_DAYS = 1.5, 0.5
 _REMEMBERED_DAYS = 14
@@ -61,6 +62,10 @@ class Timeline(Struct, frozen=True, omit_defaults=True):
     @property
     def posts_per_day(self) -> float:
         return (self.posts + _ASSUMED_POSTS) / (self.days + _ASSUMED_DAYS)
+
+    def needs_name(self, now: datetime) -> bool:
+        """The account's name and handle cost as much as two posts, so they are not asked for every time."""
+        return self.named_at is None or now - self.named_at > _NAME_EVERY
 
     def gaps_since(self, since: datetime) -> list[Gap]:
         return [gap for gap in self.gaps if gap.end and gap.end > since]

@@ -24,7 +24,6 @@ from storage import accounts, posts
 from storage.schema import chunks
 
 LARGEST_PAGE = 100
-NAME_EVERY = timedelta(days=7)
 # Older posts are in no digest, so a cut-off repost is enough to tell whom and what it concerns.
 SHOWN_FOR = timedelta(days=3)
 _HANDLE = re.compile(r"[A-Za-z0-9_]{1,15}")
@@ -117,8 +116,7 @@ class XSource:
             token, bounds = "", start.bounds(since)
             while gap and left >= SMALLEST_PAGE:
                 now = self._app.now()
-                naming = timeline.named_at is None or now - timeline.named_at > NAME_EVERY
-                answer = self._page(account, {**bounds, "pagination_token": token}, left, naming)
+                answer = self._page(account, {**bounds, "pagination_token": token}, left, timeline.needs_name(now))
                 tweets, token = answer.data or [], answer.next_token
                 named = next((one for one in answer.extras.users if parsing.key(one.id) == account.key), None)
                 if named:

@@ -1,0 +1,113 @@
+"""The text of `quartile status`. It reads only the database, so it works beside a running bot and costs nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from bot.app import App
+from bot.jobs.registry import jobs
+from bot.recommend.rating import quality
+from bot.sources.registry import KINDS, switched_on
+from bot.sources.x.budget import dollars, millionths
+from storage import alerts, cursors, digests, inbox, outbox, spend
+from storage.subscribers import subscribers
+
+_LABEL_WIDTH = 13
+_DAYS_LISTED = 7
+_DAYS_SUMMED = 30
+_PROBLEMS = {
+    "not_found": "not found",
+    "refused": "unreadable",
+    "unavailable": "not answering",
+    "credentials": "refused the keys",
+    "budget": "over budget",
+}
+
+
+def overview(app: App) -> str:
+    with app.db.connect() as connection:
+        sections = {
+            "Subscribers": [*_subscribers(app, connection)],
+            "Ratings": [*_ratings(connection)],
+            "Jobs": [*_jobs(app, connection)],
+            "Sources": [*_sources(app, connection)],
+            "X spend": [*_spend(app, connection)],
+            "Alerts": [f"{_time(when)}: {text}" for when, text in alerts.recent(connection)],
+        }
+    return "\n".join(
+        f"{'' if place else title:{_LABEL_WIDTH}}{line}"
+        for title, lines in sections.items()
+        for place, line in enumerate(lines)
+    )
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M} UTC"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _subscribers(app: App, connection: sa.Connection) -> Iterator[str]:
+    counts = connection.execute(sa.select(subscribers.c.status, sa.func.count()).group_by("status").order_by("status"))
+    yield ", ".join(f"{count:,} {status}" for status, count in counts) or "none yet"
+    first = connection.scalar(sa.select(sa.func.min(subscribers.c.next_digest_at)).filter_by(status="active"))
+    if first:
+        yield f"next digest at {_time(first)}" if first > app.now() else f"a digest has been due since {_time(first)}"
+
+
+def _ratings(connection: sa.Connection) -> Iterator[str]:
+    found = quality(digests.rated_cards(connection))
+    shares = {"liked": found.liked, "accuracy": found.accuracy}
+    parts = [
+        _count(found.rated, "card"),
+        *(f"{name} {share:.0%}" for name, share in shares.items() if share is not None),
+    ]
+    yield ", ".join(parts + ([] if found.ndcg is None else [f"nDCG {found.ndcg:.2f}"])) if found.rated else "none yet"
+
+
+def _jobs(app: App, connection: sa.Connection) -> Iterator[str]:
+    due = [name for name, job in jobs(app).items() if job.due(app)]
+    yield f"due: {', '.join(due)}" if due else "nothing is due"
+    if updates := inbox.size(connection):
+        yield f"{_count(updates, 'update')} to answer"
+    for channel, (count, oldest) in sorted(outbox.backlog(connection).items()):
+        yield f"{_count(count, 'message')} to send on {channel}, the oldest from {_time(oldest)}"
+
+
+def _sources(app: App, connection: sa.Connection) -> Iterator[str]:
+    problems: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    read_at: defaultdict[str, list[datetime]] = defaultdict(list)
+    for source, problem, count, latest in cursors.problem_counts(connection):
+        problems[source][problem] = count
+        read_at[source] += [latest] if latest else []
+    holds = cursors.holds(connection)
+    for name, kind in KINDS.items():
+        parts = [_count(problems[name].total(), "feed" if name == "feed" else "account")]
+        parts += [
+            f"{count:,} {_PROBLEMS.get(problem, problem)}" for problem, count in problems[name].items() if problem
+        ]
+        parts += [f"last read {_time(max(read_at[name]))}"] if read_at[name] else []
+        yield f"{kind.name}: {', '.join(parts) if name in switched_on(app) else 'off'}"
+        if hold := holds.get(name):
+            yield f"  failing since {_time(hold.since)}, next try {_time(hold.retry_at)}: {hold.detail}"
+
+
+def _spend(app: App, connection: sa.Connection) -> Iterator[str]:
+    today = spend.on(connection, app.now().date())
+    days = spend.since(connection, today.day - timedelta(days=_DAYS_SUMMED - 1))
+    if not days and "x" not in switched_on(app):
+        return
+    yield f"today: {dollars(today.total)} of {dollars(millionths(app.settings.x_daily_budget))}{_detail(today)}"
+    for day in reversed(days):
+        if 0 < (today.day - day.day).days < _DAYS_LISTED:
+            yield f"{day.day}: {dollars(day.total)}{_detail(day)}"
+    yield f"last {_DAYS_SUMMED} days: {dollars(sum(day.total for day in days))}"
+
+
+def _detail(day: spend.Day) -> str:
+    split = f" (reading {dollars(day.reading)}, DMs {dollars(day.messages)})" if day.messages else ""
+    return split + (", the budget ran out" if day.ran_out else "")

@@ -1,0 +1,13 @@
+"""The command that shows the operator how the bot is doing."""
+
+import typer
+
+
+def status() -> None:
+    """Show subscribers, waiting work, sources and what X has cost."""
+    from bot.app import open_app
+    from bot.cli.overview import overview
+    from bot.settings import Settings
+
+    with open_app(Settings.load()) as app:
+        typer.echo(overview(app))

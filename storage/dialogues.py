@@ -1,6 +1,7 @@
 """The question that each subscriber has yet to answer."""
 
 from datetime import datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -8,7 +9,7 @@ from msgspec import Struct
 from storage.schema import Json, Time, metadata, subscriber_column, upsert
 
 
-class Choice(Struct, frozen=True, array_like=True):
+class Choice(NamedTuple):
     label: str
     action: str
     """What picking it does: an action's name, then a space and its argument."""

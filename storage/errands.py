@@ -1,12 +1,12 @@
 """What subscribers have asked for that takes too long to answer at once, and how much they have asked for today."""
 
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
 from msgspec import Struct
 
-from storage.schema import Json, RowId, Text, Time, insert, metadata, subscriber_column
+from storage.schema import Json, RowId, Text, insert, metadata, subscriber_column
 
 errands = sa.Table(
     "errands",
@@ -16,7 +16,6 @@ errands = sa.Table(
     sa.Column("kind", Text, nullable=False),
     sa.Column("details", Json(dict[str, Any]), nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False, default=0),
-    sa.Column("not_before", Time, nullable=False),
     sqlite_autoincrement=True,
 )
 
@@ -36,11 +35,11 @@ class Errand(Struct, frozen=True):
     kind: str
     details: dict[str, Any]
     attempts: int
-    not_before: datetime
 
 
-def add(connection: sa.Connection, subscriber_id: int, kind: str, details: dict[str, Any], now: datetime) -> None:
-    connection.execute(errands.insert().values(subscriber_id=subscriber_id, kind=kind, details=details, not_before=now))
+def add(connection: sa.Connection, subscriber_id: int, kind: str, details: dict[str, Any]) -> int:
+    adding = errands.insert().values(subscriber_id=subscriber_id, kind=kind, details=details)
+    return int(connection.execute(adding.returning(errands.c.id)).scalar_one())
 
 
 def of(connection: sa.Connection, subscriber_id: int) -> list[Errand]:
@@ -48,10 +47,10 @@ def of(connection: sa.Connection, subscriber_id: int) -> list[Errand]:
     return [Errand(**row) for row in connection.execute(query).mappings()]
 
 
-def next_in_line(connection: sa.Connection, kinds: list[str], now: datetime) -> list[int]:
+def next_in_line(connection: sa.Connection, kinds: list[str]) -> list[int]:
     """The subscribers whose oldest errand is of one of these kinds. Each one's errands run in the order asked."""
     oldest = sa.select(sa.func.min(errands.c.id)).group_by(errands.c.subscriber_id)
-    ready = errands.c.id.in_(oldest), errands.c.kind.in_(kinds), errands.c.not_before <= now
+    ready = errands.c.id.in_(oldest), errands.c.kind.in_(kinds)
     return list(connection.scalars(sa.select(errands.c.subscriber_id).where(*ready).order_by(errands.c.id)))
 
 

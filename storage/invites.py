@@ -7,8 +7,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from msgspec import Struct
 
-from storage.schema import Text, Time, insert, metadata, subscriber_column
-from storage.subscribers import subscribers
+from storage.schema import Text, Time, insert, metadata
 
 # No letters that pass for one another, since people copy codes by hand into X. Twelve make 59 bits.
 ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
@@ -25,8 +24,6 @@ invites = sa.Table(
     sa.Column("expires_at", Time),
 )
 
-admins = sa.Table("admins", metadata, subscriber_column(primary_key=True))
-
 strangers = sa.Table(
     "strangers",
     metadata,
@@ -41,7 +38,7 @@ class Invite(Struct, frozen=True):
     note: str
     uses_left: int
     first: bool
-    """Printed at start-up. Whoever uses it is taken to be the operator."""
+    """Printed at start-up, for the operator."""
     created_at: datetime
     expires_at: datetime | None
 
@@ -76,16 +73,13 @@ def redeem(connection: sa.Connection, code: str, now: datetime) -> Invite | None
     return Invite(**row) if row else None
 
 
+def first(connection: sa.Connection) -> Invite | None:
+    row = connection.execute(sa.select(invites).where(invites.c.first).order_by(invites.c.uses_left)).mappings().first()
+    return Invite(**row) if row else None
+
+
 def revoke(connection: sa.Connection, code: str) -> bool:
-    return connection.execute(invites.delete().where(invites.c.code == code)).rowcount > 0
-
-
-def make_admin(connection: sa.Connection, subscriber_id: int) -> None:
-    connection.execute(insert(connection, admins).values(subscriber_id=subscriber_id).on_conflict_do_nothing())
-
-
-def admin_chat(connection: sa.Connection) -> str | None:
-    return connection.scalar(sa.select(subscribers.c.chat).join(admins).order_by(subscribers.c.id).limit(1))
+    return connection.execute(invites.delete().where(invites.c.code == code, invites.c.uses_left > 0)).rowcount > 0
 
 
 def _hash(chat: str) -> str:

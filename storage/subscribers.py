@@ -79,10 +79,11 @@ def change(connection: sa.Connection, subscriber_id: int, **values: Any) -> None
     connection.execute(subscribers.update().where(subscribers.c.id == subscriber_id).values(values))
 
 
-def change_if(connection: sa.Connection, subscriber_id: int, condition: sa.ColumnElement[bool], **values: Any) -> bool:
-    """Of two processes that try the same change, one gets True."""
-    changing = subscribers.update().where(subscribers.c.id == subscriber_id, condition).values(values)
-    return connection.execute(changing).rowcount > 0
+def lock(connection: sa.Connection, subscriber_id: int, *conditions: sa.ColumnElement[bool]) -> Subscriber | None:
+    """The subscriber, if they meet the conditions. No other transaction changes them until this one ends."""
+    touching = subscribers.update().where(subscribers.c.id == subscriber_id, *conditions)
+    row = connection.execute(touching.values(status=subscribers.c.status).returning(subscribers)).mappings().first()
+    return Subscriber(**row) if row else None
 
 
 def where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Subscriber]:

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from bot.app import App
 from bot.jobs.job import Job
 
-_MODULES = ("onboard", "requests", "collect", "annotate", "rebuild", "compose", "upkeep", "knowledge", "purge")
+_MODULES = ("errands", "silence", "collect", "annotate", "rebuild", "compose", "upkeep", "knowledge", "purge")
 _MOST_ROUNDS = 1000
 
 

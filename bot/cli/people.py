@@ -1,0 +1,117 @@
+"""The operator's commands for invites and subscribers."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from engine.errors import InputError
+
+if TYPE_CHECKING:
+    import sqlalchemy as sa
+
+    from bot.app import App
+
+invites = typer.Typer(help="Make, list and revoke invites.", no_args_is_help=True, rich_markup_mode=None)
+subscribers = typer.Typer(help="List and remove subscribers.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@contextmanager
+def _transaction() -> Iterator[tuple["App", "sa.Connection"]]:
+    from bot.app import open_app
+    from bot.settings import Settings
+
+    with open_app(Settings.load()) as app, app.db.begin() as connection:
+        yield app, connection
+
+
+def _print_table(header: Sequence[str], rows: Sequence[Sequence[object]], if_empty: str) -> None:
+    if not rows:
+        typer.echo(if_empty, err=True)
+        return
+    cells = [header, *([" ".join(str(cell).split()) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        typer.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+@invites.command("new")
+def new_invite(
+    uses: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many people can join with it.")] = 1,
+    days: Annotated[int | None, typer.Option(min=1, max=36_500, help="Let it expire after so many days.")] = None,
+    note: Annotated[str, typer.Option(help="Whom it is for. Only you see this.")] = "",
+) -> None:
+    """Print a new invite code."""
+    from datetime import timedelta
+
+    import storage.invites
+
+    with _transaction() as (app, connection):
+        now = app.now()
+        code = storage.invites.create(connection, now, uses, now + timedelta(days=days) if days else None, note)
+    typer.echo(code)
+    typer.echo(f"Send it to the bot, or share https://t.me/YOUR_BOT?start={code}", err=True)
+
+
+@invites.command("list")
+def list_invites() -> None:
+    """Show the invites that can still be used."""
+    import storage.invites
+
+    with _transaction() as (app, connection):
+        usable = storage.invites.usable(connection, app.now())
+    rows = [
+        (one.code, one.uses_left, one.expires_at.date() if one.expires_at else "never", one.first * "yours" or one.note)
+        for one in usable
+    ]
+    _print_table(("CODE", "USES LEFT", "EXPIRES", "NOTE"), rows, "No invites. `quartile invite new` makes one.")
+
+
+@invites.command()
+def revoke(code: Annotated[str, typer.Argument(help="The code, or a link that holds it.")]) -> None:
+    """Stop an invite from working. Those who have used it stay."""
+    import storage.invites
+
+    with _transaction() as (_, connection):
+        if not storage.invites.revoke(connection, code.strip().rpartition("=")[2].lower()):
+            raise InputError(f"There is no unused invite {code.strip()}; `quartile invite list` shows them.")
+    typer.echo("Revoked.", err=True)
+
+
+@subscribers.command("list")
+def list_subscribers() -> None:
+    """Show every subscriber, with their accounts and schedule."""
+    import storage.subscribers
+    from storage import profiles
+
+    with _transaction() as (_, connection):
+        everyone, handles = storage.subscribers.where(connection), profiles.own_handles(connection)
+    rows = [
+        (
+            *(one.id, one.chat, one.status, one.language, f"{one.local_time:%H:%M} {one.zone}"),
+            *((one.seen_at or one.created_at).date(), " ".join(handles.get(one.id, "-"))),
+        )
+        for one in everyone
+    ]
+    _print_table(("ID", "CHAT", "STATUS", "LANGUAGE", "DIGEST", "LAST SEEN", "ACCOUNTS"), rows, "No subscribers yet.")
+
+
+@subscribers.command()
+def remove(
+    who: Annotated[str, typer.Argument(help="An ID or a CHAT from `quartile subscribers list`.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Delete a subscriber and everything stored about them, as their own /delete does."""
+    import storage.subscribers
+    from bot.conversation.membership import erase
+
+    name = who.strip().lower()
+    with _transaction() as (app, connection):
+        found = next((one for one in storage.subscribers.where(connection) if name in (str(one.id), one.chat)), None)
+        if not found:
+            raise InputError(f"There is no subscriber {who.strip()}; `quartile subscribers list` shows them.")
+        if not yes:
+            typer.confirm(f"Delete subscriber {found.id} ({found.chat}) for good?", abort=True, err=True)
+        erase(app, connection, found)
+    typer.echo(f"Deleted subscriber {found.id} ({found.chat}).", err=True)

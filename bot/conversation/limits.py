@@ -1,0 +1,19 @@
+"""How much one subscriber may ask for. The manual states these."""
+
+from datetime import timedelta
+
+DAILY = {"digests": 24, "pages": 100, "lookups": 200, "uploads": 20, "reports": 100}
+OWN_ACCOUNTS = 10
+FOLLOWS = 300
+PREFERENCES = 1000
+AT_ONCE = 30
+"""Accounts or interests in one message."""
+PHRASE_LENGTH = 100
+PAGE_SIZE = 30
+PAUSE_DAYS = 365
+ERRANDS = 30
+UPLOAD_MEGABYTES = 20
+"""The most that Telegram lets a bot download."""
+
+SILENCE = timedelta(days=30)
+TIME_TO_ANSWER = timedelta(days=3)

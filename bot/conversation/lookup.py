@@ -1,0 +1,117 @@
+"""Finds the accounts that someone has typed, and says plainly why one cannot be had."""
+
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from bot.app import App
+from bot.conversation.words import Words, shorten
+from bot.messages import Span
+from bot.sources.addresses import Address, parse_address
+from bot.sources.registry import KINDS, switched_on
+from bot.sources.source import Problem, SourceError
+from engine.posts import Account, source_of
+
+_AT_ONCE = 4
+# A comma inside a link stays, unless another link follows it.
+_SEPARATOR = re.compile(r"(https?://(?:[^\s,;]|[,;](?!\s|$|https?:|@))+)|[,;，]", re.I)
+_BARE_WORD = re.compile(r"[\w-]+")
+_FILE_NAME = re.compile(r"(?:[~.]{0,2}/|[a-z]:\\|file:/).*|(?:data/)?(?:tweets?|likes?)\.js|[\w-]+\.(?:zip|json)", re.I)
+# When a name could be on several sources and each fails, the first of these is the one worth telling.
+_TELLING: tuple[Problem, ...] = (
+    *("protected", "suspended", "credentials", "budget"),
+    *("throttled", "unavailable", "not_found", "refused"),
+)
+
+
+@dataclass
+class Lookup:
+    typed: str
+    found: dict[Address, Account] = field(default_factory=dict)
+    problems: dict[Problem, str] = field(default_factory=dict)
+    """With the source that had each."""
+
+    @property
+    def account(self) -> Account | None:
+        return next(iter(self.found.values())) if len(self.found) == 1 else None
+
+    @property
+    def problem(self) -> Problem:
+        return next((problem for problem in _TELLING if problem in self.problems), "not_found")
+
+
+def split_list(typed: str) -> list[str]:
+    """The items of `a, b and c`, or of several addresses with spaces between."""
+    items = [item.strip() for item in _SEPARATOR.sub(lambda found: found[1] or "\n", typed).splitlines()]
+    if len(items) > 1:
+        items[-1:] = re.split(r"(?:^| )(?:and|ve) ", items[-1], maxsplit=1)
+    spread = (item.split() if all(map(is_address, item.split())) else [item] for item in items)
+    return list(dict.fromkeys(filter(None, (" ".join(part.split()) for parts in spread for part in parts))))
+
+
+def is_address(text: str) -> bool:
+    """Whether it can only be meant as one. A bare word may as well be an interest."""
+    return not _BARE_WORD.fullmatch(text.strip(".!\"'“”")) and bool(parse_address(text))
+
+
+def may_be_a_name(text: str) -> bool:
+    """`Node.js` looks like a website."""
+    return text.count(".") == 1 and not any(sign in text for sign in "@:/")
+
+
+def is_file_name(text: str) -> bool:
+    return bool(_FILE_NAME.fullmatch(text))
+
+
+def addresses_on(app: App, typed: str) -> list[Address]:
+    """What the text may stand for on the sources that this bot reads."""
+    return [address for address in parse_address(typed) if address.source in switched_on(app)]
+
+
+def look_up(app: App, subscriber_id: int, typed: Sequence[str]) -> list[Lookup]:
+    from bot.collecting.gather import resolve
+
+    def one(text: str) -> Lookup:
+        lookup = Lookup(text)
+        for address in addresses_on(app, text):
+            try:
+                lookup.found[address] = resolve(app, address, subscriber_id)
+            except SourceError as error:
+                lookup.problems.setdefault(error.problem, address.source)
+        return lookup
+
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        return list(pool.map(one, typed))
+
+
+def label(account: Account) -> str:
+    return f"@{account.handle}" if account.handle else account.name or account.url or account.key
+
+
+def source_name(words: Words, source: str) -> str:
+    return words.text(f"source.{source}") if source in ("feed", "file") or source not in KINDS else KINDS[source].name
+
+
+def label_with_source(words: Words, account: Account) -> str:
+    return f"{label(account)} ({source_name(words, source_of(account.key))})"
+
+
+def explain_problem(words: Words, name: str, problem: Problem, source: str) -> list[Span]:
+    """Trouble with the operator's keys or budget is never put down to the account."""
+    if source == "feed" and problem in ("not_found", "protected", "suspended"):
+        problem = "refused"
+    key = {"credentials": "unavailable", "throttled": "unavailable"}.get(problem, problem)
+    if key == "unavailable" and not KINDS[source].one_host:
+        key = "unreachable"
+    elif key == "protected" and source == "x":
+        key = "protected_x"
+    return words(f"account.{key}", name=shorten(name, 80), source=source_name(words, source))
+
+
+def explain_lookup(words: Words, lookup: Lookup) -> list[Span]:
+    if not lookup.problems:
+        return words(
+            "account.x_off" if parse_address(lookup.typed) else "account.unclear", name=shorten(lookup.typed, 80)
+        )
+    return explain_problem(words, lookup.typed, lookup.problem, lookup.problems[lookup.problem])

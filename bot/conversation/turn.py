@@ -1,0 +1,169 @@
+"""One exchange with one subscriber: who they are, what their channel can do, and the replies so far."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+from bot.app import App
+from bot.channels.channel import Features
+from bot.channels.registry import features_of
+from bot.conversation import limits
+from bot.conversation.words import Piece, Words, join, plain, shorten
+from bot.messages import Button, Outgoing, Span
+from bot.schedule import local_date, next_digest_at
+from storage import dialogues, errands, outbox, subscribers
+from storage.dialogues import Choice, Question
+from storage.subscribers import Subscriber
+
+QUESTION_LASTS = timedelta(days=1)
+_LONGEST_TOAST = 190
+_LONGEST_LABEL = 40
+# About what a phone shows in one row of buttons.
+_ROW_CHARACTERS = 34
+
+Keyboard = tuple[tuple[Button, ...], ...]
+
+
+def is_metered(chat: str) -> bool:
+    """Whether each message to this chat costs the operator money."""
+    return chat.startswith("x:")
+
+
+def words_for(chat: str, language: str) -> Words:
+    return Words(language, slashes=not chat.startswith("x:"))
+
+
+def keyboard(choices: Sequence[Choice]) -> Keyboard:
+    rows: list[list[Button]] = []
+    for label, action in choices:
+        button = Button(shorten(label, _LONGEST_LABEL), action)
+        if not rows or (len(rows[-1]) + 1) * max(len(one.label) + 2 for one in (*rows[-1], button)) > _ROW_CHARACTERS:
+            rows.append([])
+        rows[-1].append(button)
+    return tuple(map(tuple, rows))
+
+
+@dataclass
+class Turn:
+    app: App
+    connection: sa.Connection
+    subscriber: Subscriber
+    subject: str = ""
+    """Of our message that they replied to or pressed a button on."""
+    pressed: bool = False
+    errand_id: int = 0
+    """The slow work that this turn asked for or is part of."""
+    toast: str = ""
+    replies: list[Outgoing] = field(default_factory=list)
+
+    @property
+    def id(self) -> int:
+        return self.subscriber.id
+
+    @property
+    def now(self) -> datetime:
+        return self.app.now()
+
+    @property
+    def words(self) -> Words:
+        return words_for(self.subscriber.chat, self.subscriber.language)
+
+    @property
+    def features(self) -> Features:
+        return features_of(self.app, self.subscriber.chat)
+
+    @property
+    def progress_subject(self) -> str:
+        return f"progress:{self.errand_id}" if self.features.edits else ""
+
+    def say(self, key: str, /, **values: Any) -> None:
+        self.send(self.words(key, **values))
+
+    def send(self, *paragraphs: Piece, **options: Any) -> None:
+        self.replies.append(Outgoing(tuple(join(paragraphs, "\n\n")), **options))
+
+    def confirm(self, text: Sequence[Span]) -> None:
+        """A short answer that needs no message of its own after a button press."""
+        if self.pressed:
+            self.toast = shorten(plain(text), _LONGEST_TOAST)
+        else:
+            self.send(text, silent=True)
+
+    def offer(self, text: Sequence[Span], choices: Sequence[Choice], **options: Any) -> None:
+        """Choices whose buttons keep working. Their actions must be short, and fit to come from an untrusted press."""
+        if self.features.buttons or not choices:
+            self.send(text, buttons=keyboard(choices), **options)
+        else:
+            self.ask(text, choices)
+
+    def ask(self, text: Sequence[Span], choices: Sequence[Choice] = (), typed: str = "", **options: Any) -> None:
+        """A question that stays open until it is answered, another takes its place, or a command is given."""
+        question = Question(secrets.token_hex(4), typed, tuple(choices))
+        dialogues.ask(self.connection, self.id, question, self.now + QUESTION_LASTS)
+        numbered = list(enumerate(choices, 1))
+        if self.features.buttons:
+            picks = [Choice(label, f"pick {question.token} {number}") for number, (label, _) in numbered]
+            self.send(text, buttons=keyboard(picks), **options)
+        else:
+            listed = join((f"{number}. {label}" for number, (label, _) in numbered), "\n")
+            self.send(text, join([listed, self.words("ask.number")], "\n") if choices else "", **options)
+
+    def in_place(self, subject: str) -> dict[str, str]:
+        """Options for a message that a press on its own buttons changes, where other requests send a new one."""
+        return {"subject": subject, "replaces": subject if self.pressed and self.subject == subject else ""}
+
+    def change(self, **values: Any) -> None:
+        subscribers.change(self.connection, self.id, **values)
+        self.subscriber = replace(self.subscriber, **values)
+
+    def reschedule(self, **values: Any) -> None:
+        """Change settings or status, and with them the time of the next digest."""
+        changed = replace(self.subscriber, **values)
+        self.change(**values, next_digest_at=next_digest_at(changed, self.now) if changed.status == "active" else None)
+
+    def profile_changed(self) -> None:
+        """Have the stored interests rebuilt. Pages never wait for this."""
+        self.change(next_rebuild_at=self.now)
+
+    def within(self, allowance: str) -> bool:
+        """Count one use of a daily allowance. If it is spent, say so."""
+        most = limits.DAILY[allowance]
+        if errands.count_use(self.connection, self.id, allowance, local_date(self.subscriber, self.now)) > most:
+            self.say(f"limit.{allowance}", most=most)
+            return False
+        return True
+
+    def request(self, kind: str, allowance: str, **details: Any) -> bool:
+        """Leave slow work for a job. Asking again for what is already waiting changes nothing."""
+        waiting = errands.of(self.connection, self.id)
+        if any(one.kind == kind and one.details == details for one in waiting) or len(waiting) >= limits.ERRANDS:
+            self.confirm(self.words("ask.patience"))
+            return False
+        if allowance and not self.within(allowance):
+            return False
+        self.errand_id = errands.add(self.connection, self.id, kind, details)
+        return True
+
+    def progress(self, text: Sequence[Span], first: bool = False) -> None:
+        """A step of slow work, in one message that changes. Where it would cost money, it is left out."""
+        if self.features.edits:
+            self.send(text, subject=self.progress_subject, replaces="" if first else self.progress_subject, silent=True)
+        elif first and not is_metered(self.subscriber.chat):
+            self.send(text)
+
+    def conclude(self, *paragraphs: Piece) -> None:
+        """The outcome of slow work, in place of its progress."""
+        self.send(*paragraphs, replaces=self.progress_subject)
+
+    def flush(self, urgent: bool = True) -> None:
+        replies, self.replies = self.replies, []
+        if is_metered(self.subscriber.chat) and len(replies) > 1:
+            spans = tuple(join((reply.spans for reply in replies), "\n\n"))
+            replies = [Outgoing(spans, attachment=replies[-1].attachment)]
+        for reply in replies:
+            outbox.put(self.connection, self.subscriber.chat, reply, self.now, urgent)

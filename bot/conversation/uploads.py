@@ -1,0 +1,60 @@
+"""Files sent to the bot: part of an X archive, or an export. They are read in memory and never kept."""
+
+from bot.channels.channel import Rejected
+from bot.channels.registry import channel_of
+from bot.conversation import export, export_format, joining, limits
+from bot.conversation.errand import Finish, Next, Work
+from bot.conversation.lookup import label
+from bot.conversation.turn import Turn
+from bot.conversation.words import Piece, shorten
+from bot.messages import Uploaded
+from bot.sources.archive import Archive, read_archive
+from engine.errors import InputError
+from storage import posts, ties
+
+
+def receive(turn: Turn, upload: Uploaded) -> None:
+    if upload.size > limits.UPLOAD_MEGABYTES * 2**20:
+        turn.say("upload.too_big", most=limits.UPLOAD_MEGABYTES)
+    elif turn.request("upload", "uploads", name=shorten(upload.name, 60), file_id=upload.file_id):
+        joining.begin_reading(turn, turn.words("upload.reading", name=shorten(upload.name, 60)))
+
+
+def read_upload(work: Work) -> Finish:
+    name = work.details["name"]
+    try:
+        content = channel_of(work.app, work.subscriber.chat).download(work.details["file_id"])
+        if export_format.is_export(content):
+            return _restore(work, export_format.read(content))
+        archive = read_archive(content)
+    except Rejected:
+        return lambda turn: turn.conclude(turn.words("upload.not_received", name=name))
+    except InputError as error:
+        cause = str(error)
+        return lambda turn: turn.conclude(turn.words("upload.unreadable", name=name, cause=cause))
+    if work.step(lambda turn: _store(turn, archive)):
+        joining.gather_with_progress(work)
+
+    def finish(turn: Turn) -> Next:
+        counts: list[Piece] = [
+            turn.words.text(key, count=len(items))
+            for key, items in (("upload.posts", archive.posts), ("upload.likes", archive.likes))
+            if items or (key == "upload.posts" and not archive.likes)
+        ]
+        whose = label(archive.account) if archive.account.handle else name
+        note = turn.words("upload.read", name=whose, what=turn.words.listing(map(str, counts)))
+        return joining.welcome_next([], [], [note])
+
+    return finish
+
+
+def _store(turn: Turn, archive: Archive) -> None:
+    ties.add(turn.connection, turn.id, "own", [archive.account])
+    ties.add(turn.connection, turn.id, "follows", archive.follows)
+    posts.save_private(turn.connection, turn.id, archive.posts, archive.likes, turn.now)
+
+
+def _restore(work: Work, document: export_format.Document) -> Finish:
+    if work.step(lambda turn: export.restore(turn, document)):
+        joining.gather_with_progress(work)
+    return lambda turn: joining.welcome_next([], [], [turn.words("upload.restored", count=len(document.ratings))])

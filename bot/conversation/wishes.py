@@ -1,0 +1,223 @@
+"""/like, /less, /mute and /unmute: what the subscriber tells us outright."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from bot.conversation import limits
+from bot.conversation.circle import accounts_named
+from bot.conversation.errand import Finish, Work
+from bot.conversation.lookup import explain_lookup, is_address, label, look_up, may_be_a_name, split_list
+from bot.conversation.turn import Turn
+from bot.conversation.words import Piece, join, shorten
+from bot.messages import Span
+from engine.readers import Preference, PreferenceKind, Stance
+from engine.text.casing import fold
+from storage import preferences, profiles
+from storage.dialogues import Choice
+
+_QUOTES = "\"'“”‘’«»"
+_SUGGESTIONS = 3
+_MUTES_AS_BUTTONS = 20
+_SHORTEST_MISSPELLING = 5
+
+
+class Subject(NamedTuple):
+    kind: PreferenceKind
+    key: str
+    label: str
+
+    @property
+    def tag(self) -> str:
+        """Stands for it in a button, whose data is too short for a key."""
+        return hashlib.blake2b(f"{self.kind} {self.key}".encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def subject_of(preference: Preference) -> Subject:
+    return Subject(preference.kind, preference.key, preference.label)
+
+
+def comparable(name: str) -> str:
+    return " ".join(re.findall(r"[\w&+]+", re.sub(r"[.']", "", fold(name)))) or fold(name)
+
+
+def phrase(typed: str) -> Subject:
+    text = " ".join(typed.strip(_QUOTES + " ").split())
+    return Subject("phrase", fold(text), text)
+
+
+def is_usable(turn: Turn, typed: str) -> bool:
+    """Says what is wrong with a phrase that is not."""
+    if len(typed) > limits.PHRASE_LENGTH or not phrase(typed).key:
+        turn.say("limit.phrase", most=limits.PHRASE_LENGTH)
+        return False
+    return True
+
+
+def put(turn: Turn, subject: Subject, stance: Stance) -> bool:
+    stated = preferences.of(turn.connection, turn.id)
+    if len(stated) >= limits.PREFERENCES and all(subject_of(one).tag != subject.tag for one in stated):
+        turn.say("limit.preferences", most=limits.PREFERENCES)
+        return False
+    preferences.put(turn.connection, turn.id, Preference(*subject, stance, turn.now))
+    turn.profile_changed()
+    return True
+
+
+def put_phrase(turn: Turn, typed: str, stance: Stance) -> None:
+    put(turn, phrase(typed), stance)
+
+
+def drop(turn: Turn, subject: Subject) -> None:
+    preferences.remove(turn.connection, turn.id, subject.kind, subject.key)
+    turn.profile_changed()
+
+
+def apply(turn: Turn, subjects: Sequence[Subject], stance: Stance) -> None:
+    """Record the stance and say so, with a way back."""
+    if not (done := [subject for subject in subjects if put(turn, subject, stance)]):
+        return
+    names = list(dict.fromkeys(subject.label for subject in done))
+    text = turn.words(f"wish.{stance}", name=turn.words.listing(names))
+    if len(done) == 1 and turn.features.buttons:
+        turn.offer(text, [Choice(turn.words.text("wish.undo"), f"unwish {done[0].tag}")])
+    else:
+        turn.send(join([text, turn.words("wish.how_to_unmute", name=names[0]) if stance == "muted" else ""], " "))
+
+
+def wish(stance: Stance, turn: Turn, typed: str) -> None:
+    command = {"more": "like", "less": "less", "muted": "mute"}[stance]
+    # Quotes keep a name with a comma in one piece.
+    is_quoted = typed[:1] in _QUOTES and typed[-1:] in _QUOTES and not re.search('["“”]', typed[1:-1])
+    items = [typed] if typed and is_quoted else split_list(re.sub(r"^of ", "", typed))
+    if not items:
+        turn.ask(
+            join([_mutes(turn) if stance == "muted" else "", turn.words(f"wish.ask_{stance}")], "\n"), typed=command
+        )
+        return
+    if len(items) > limits.AT_ONCE:
+        turn.say("limit.at_once", most=limits.AT_ONCE)
+        return
+    named = {
+        comparable(name): Subject("entity", key, name) for key, name in profiles.entity_names(turn.connection, turn.id)
+    }
+    subjects, unknown_accounts, new_phrases = [], [], []
+    for item in items:
+        if accounts := accounts_named(turn, item, strangers=True):
+            subjects += [Subject("author", account.key, label(account)) for account in accounts]
+        elif is_address(item) and not may_be_a_name(item):
+            unknown_accounts.append(item)
+        elif entity := named.get(comparable(item)):
+            subjects.append(entity)
+            if stance != "muted":
+                drop(turn, phrase(item))
+        elif is_usable(turn, item):
+            subjects.append(phrase(item))
+            new_phrases.append(phrase(item).label)
+    apply(turn, subjects, stance)
+    if new_phrases:
+        turn.request("spelling", "", phrases=new_phrases, stance=stance)
+    if unknown_accounts:
+        turn.request("authors", "lookups", accounts=unknown_accounts, stance=stance)
+
+
+def find_authors(work: Work) -> Finish:
+    lookups = look_up(work.app, work.subscriber.id, work.details["accounts"])
+
+    def finish(turn: Turn) -> None:
+        found = [account for lookup in lookups for account in lookup.found.values()]
+        apply(turn, [Subject("author", account.key, label(account)) for account in found], work.details["stance"])
+        if failed := [explain_lookup(turn.words, lookup) for lookup in lookups if not lookup.found]:
+            turn.send(*failed)
+
+    return finish
+
+
+def check_spelling(work: Work) -> Finish:
+    """The phrases already count as typed. Offer names for a misspelt one, and widen a mute to its entity."""
+    from bot.recommend.models import models
+    from engine.knowledge.keys import alias_key
+
+    loaded, typed, stance = models(work.app), work.details["phrases"], work.details["stance"]
+    with work.app.db.connect() as connection:
+        seen = [*profiles.recent_entity_names(connection), *profiles.entity_names(connection, work.subscriber.id)]
+    names = {
+        form: Subject("entity", key, name)
+        for key, name in seen
+        for form in (comparable(name), comparable(name).rpartition(" ")[2])
+    }
+    entities, doubts = {}, []
+    for text, found in zip(typed, loaded.annotator.annotate(typed), strict=True):
+        key = comparable(text)
+        counts = [loaded.knowledge.ngrams(lang).count(key) for lang in loaded.knowledge.languages]
+        if whole := [one for one in found.mentions if one.linked and one.end - one.start == len(text)]:
+            entities[text] = Subject("entity", whole[0].key, text)
+        if key not in names and len(key) >= _SHORTEST_MISSPELLING and not any(counts):
+            close = process.extract(key, names.keys(), scorer=OSA.distance, score_cutoff=1 + len(key) // 9)
+            # "space" is a word of its own, not "SpaceX" cut short.
+            meant = dict.fromkeys(names[form] for form, _, _ in close if len(key) > 5 or not form.startswith(key))
+            if meant and not loaded.knowledge.has_alias(alias_key(text)):
+                doubts.append((text, list(meant)[:_SUGGESTIONS]))
+
+    def finish(turn: Turn) -> None:
+        standing = {one.key for one in preferences.of(turn.connection, turn.id) if one.stance == stance}
+        for text, entity in entities.items():
+            if stance == "muted" and phrase(text).key in standing and all(text != doubt for doubt, _ in doubts):
+                drop(turn, phrase(text))
+                put(turn, entity, stance)
+        if open_doubts := [(text, meant) for text, meant in doubts if phrase(text).key in standing]:
+            choices = [
+                Choice(subject.label, "instead " + json.dumps([text, subject.key, subject.label, stance]))
+                for text, meant in open_doubts
+                for subject in meant
+            ]
+            turn.ask(turn.words("wish.did_you_mean", typed=turn.words.listing(x for x, _ in open_doubts)), choices)
+
+    return finish
+
+
+def take_suggestion(turn: Turn, stored: str) -> None:
+    typed, key, name, stance = json.loads(stored)
+    drop(turn, phrase(typed))
+    apply(turn, [Subject("entity", key, name)], stance)
+
+
+def _muted(turn: Turn) -> list[Subject]:
+    return [subject_of(one) for one in preferences.of(turn.connection, turn.id) if one.stance == "muted"]
+
+
+def _mutes(turn: Turn) -> list[Span]:
+    names = [subject.label for subject in _muted(turn)]
+    return turn.words("wish.mutes", names=", ".join(names)) if names else []
+
+
+def unmute(turn: Turn, typed: str) -> None:
+    muted = _muted(turn)
+    if not muted:
+        turn.say("wish.no_mutes")
+        return
+    wanted = {comparable(item) for item in (typed, *split_list(typed))}
+    authors = {account.key for item in split_list(typed) for account in accounts_named(turn, item, strangers=True)}
+    if chosen := [one for one in muted if comparable(one.label) in wanted or one.key in authors]:
+        for subject in chosen:
+            drop(turn, subject)
+        turn.say("wish.unmuted", name=turn.words.listing(dict.fromkeys(subject.label for subject in chosen)))
+        return
+    nearest = process.extract(fold(typed), [fold(one.label) for one in muted], limit=_MUTES_AS_BUTTONS)
+    choices = [Choice(muted[place].label, f"unwish {muted[place].tag}") for _, _, place in nearest]
+    complaint: Piece = turn.words("wish.not_muted", typed=shorten(typed, 60)) if typed else ""
+    turn.ask(join([complaint, turn.words("wish.ask_unmute")], " "), choices, typed="unmute")
+
+
+def unwish(turn: Turn, tag: str) -> None:
+    stated = preferences.of(turn.connection, turn.id)
+    if found := next((one for one in stated if subject_of(one).tag == tag), None):
+        drop(turn, subject_of(found))
+        turn.say("wish.unmuted" if found.stance == "muted" else "wish.undone", name=found.label)
+    else:
+        turn.confirm(turn.words("wish.already_undone"))

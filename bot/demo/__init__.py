@@ -1,0 +1,1 @@
+"""The demo. Its accounts and posts are invented, and so are the counts in its knowledge base."""

@@ -1,0 +1,73 @@
+"""Runs what subscribers are waiting for: look-ups, uploads, pages and pictures."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from functools import partial
+
+import structlog
+
+from bot.app import App
+from bot.conversation import export, friends, interests, joining, pages, stats, uploads, why, wishes
+from bot.conversation.errand import Finish, Stage, Work
+from bot.conversation.turn import Turn
+from bot.jobs.job import Job
+from storage import errands, subscribers
+
+log = structlog.get_logger()
+
+MOST_ATTEMPTS = 3
+
+# The kinds are stored, so they keep their names.
+_NETWORK: Mapping[str, Stage] = {
+    "join": joining.gather_accounts,
+    "follow": friends.gather_friends,
+    "authors": wishes.find_authors,
+    "upload": uploads.read_upload,
+    "fetch": pages.fetch,
+    # These need no model, and so do not queue behind other people's digests.
+    "picture": interests.draw,
+    "chart": stats.draw,
+    "export": export.write,
+}
+_CPU: Mapping[str, Stage] = {
+    "welcome": joining.welcome,
+    "page": pages.make_page,
+    "why_not": why.find_out,
+    "spelling": wishes.check_spelling,
+}
+
+
+def _due(stages: Mapping[str, Stage], app: App) -> list[str]:
+    with app.db.connect() as connection:
+        return [str(one) for one in errands.next_in_line(connection, list(stages))]
+
+
+def _run(stages: Mapping[str, Stage], app: App, key: str) -> None:
+    with app.db.begin() as connection:
+        subscriber, waiting = subscribers.get(connection, int(key)), errands.of(connection, int(key))
+        if not subscriber or not waiting or (errand := waiting[0]).kind not in stages:
+            return
+        # Counted first, so that an errand which kills its process is given up too.
+        errands.change(connection, errand, attempts=errand.attempts + 1)
+    work = Work(app, subscriber, errand)
+    finish: Finish = stages[errand.kind](work) if errand.attempts < MOST_ATTEMPTS else partial(_give_up, errand.kind)
+
+    def end(turn: Turn) -> None:
+        if following := finish(turn):
+            errands.change(turn.connection, errand, kind=following.kind, details=following.details, attempts=0)
+        else:
+            errands.remove(turn.connection, errand.id)
+
+    work.step(end)
+
+
+def _give_up(kind: str, turn: Turn) -> None:
+    log.error("errand_given_up", kind=kind, subscriber=turn.id)
+    if kind != "spelling":
+        turn.say("notice.failed")
+
+
+JOBS = [
+    Job("fetch_for_chat", "network", partial(_due, _NETWORK), partial(_run, _NETWORK), timedelta(seconds=1), True),
+    Job("think_for_chat", "cpu", partial(_due, _CPU), partial(_run, _CPU), timedelta(seconds=1), True),
+]

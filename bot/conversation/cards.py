@@ -66,8 +66,8 @@ def card_spans(words: Words, card: Card, now: datetime, longest: int = 0, compac
         _heading(words, card, now, "" if compact else link),
         words("card.warning", warning=shorten(post.warning, _LONGEST_NOTE)) if post.warning else "",
     ]
-    why = words.text("card.why", reasons=explain(words, card.reasons)) if card.reasons else ""
-    why = words.text("card.exploring") if card.exploring else why
+    why = why_text(card, words.language)
+    why = words.text("card.why", reasons=why) if why and not card.exploring else why
     foot: list[Piece] = [link if compact and link not in post.text else "", Span(why, "italic") if why else ""]
     return join([join([*head, *body], "\n"), join(foot, "\n")], "\n" if compact else "\n\n")
 
@@ -75,6 +75,11 @@ def card_spans(words: Words, card: Card, now: datetime, longest: int = 0, compac
 def card_text(card: Card, now: datetime, language: str = "en") -> str:
     """The whole card as plain text."""
     return plain(card_spans(Words(language), card, now, compact=True))
+
+
+def why_text(card: Card, language: str = "en") -> str:
+    words = Words(language)
+    return words.text("card.exploring") if card.exploring else explain(words, card.reasons)
 
 
 def _byline(account: Account) -> list[Span]:

@@ -1,7 +1,9 @@
 """/now and /more."""
 
+from bot.conversation.cards import present
 from bot.conversation.errand import Finish, Next, Work
 from bot.conversation.turn import Turn
+from bot.jobs.compose import record
 from bot.recommend.page import Page
 from storage import digests, errands
 from storage.dialogues import Choice
@@ -55,7 +57,4 @@ def make_page(work: Work) -> Finish:
 
 
 def deliver(turn: Turn, page: Page, replaces: str = "") -> None:
-    from bot.jobs.compose import send
-
-    turn.flush()
-    send(turn.app, turn.connection, turn.subscriber, page)
+    present(turn, page, record(turn.app, turn.connection, turn.subscriber, page), replaces)

@@ -79,7 +79,7 @@ def react(turn: Turn, reaction: Reacted) -> None:
         return
     if (value := of_emoji(reaction.emoji)) is not None:
         turn.confirm(_set(turn, card, value))
-    elif card.rating is not None and card.rating == of_emoji(getattr(reaction, "previous", "")):
+    elif card.rating is not None and card.rating == of_emoji(reaction.previous):
         _set(turn, card, "undo")
 
 

@@ -10,12 +10,16 @@ TERMS_SHOWN = 10
 _LONGEST_NAME = 60
 # Several of one of these kinds read better as one list.
 _LISTED = ("entity", "related", "category", "phrase", "shared_by", "names")
+_ABOUT_WRITER = ("you_share", "you_mention", "you_follow", "you_rated", "engages_you", "circle", "alike", "popular")
 
 
 def explain(words: Words, reasons: Sequence[Reason]) -> str:
-    """`NASA, Jupiter · you often share @ada`, largest first."""
+    """`NASA, Jupiter · you share @ada's posts`: what the post is about, then the largest thing said for its writer."""
+    about_writer = [reason for reason in reasons if reason.kind in _ABOUT_WRITER]
     groups: dict[tuple[str, str], list[str]] = {}
-    for reason in reasons:
+    for reason in sorted(reasons, key=lambda reason: reason.kind not in ("phrase", "entity")):
+        if reason in about_writer[1:]:
+            continue
         names = groups.setdefault((reason.kind, "" if reason.kind in _LISTED else reason.key), [])
         names.append(shorten(reason.label, _LONGEST_NAME))
     return " · ".join(

@@ -36,7 +36,7 @@ _OTHER_NAMES = {
     "Europe/Rome": "milan",
     "Europe/Zurich": "geneva",
     "Europe/Athens": "eet, eest",
-    "Europe/Istanbul": "trt, tsi, ist, turkey, turkiye, ankara, izmir, bursa, antalya, adana, konya, trabzon, gaziantep",
+    "Europe/Istanbul": "trt, tsi, ist, turkey, turkiye, ankara, izmir, bursa, antalya, adana, konya, trabzon",
     "Asia/Kolkata": "ist, delhi, new delhi, mumbai, bangalore, bengaluru, chennai, hyderabad",
     "Asia/Shanghai": "cst, china, beijing, shenzhen, pekin",
     "Asia/Tokyo": "jst, osaka",

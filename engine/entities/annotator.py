@@ -1,6 +1,5 @@
 """The entity pipeline as one call: language, names, types, links and NIL clusters."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from typing import Literal
@@ -11,7 +10,7 @@ from engine.entities.nil import nil_key
 from engine.entities.segment_method import SegmentMethod
 from engine.entities.senses import Senses
 from engine.entities.spotting import Spotter
-from engine.entities.tagger import MODEL, Span, Tagged, Tagger
+from engine.entities.tagger import Tagger
 from engine.entities.tags import Tags
 from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.keys import alias_key
@@ -25,24 +24,12 @@ PIPELINE_VERSION = 1
 _MOVE_SHARE = 0.8
 
 
-class _StandIn:
-    version = vector_version = "capitals"
-
-    def tag(self, texts: Sequence[str]) -> list[Tagged]:
-        pattern = re.compile(r"[@#]\w+|(?<=[^.!?] )[A-ZİŞÇÖÜ]\w+(?: [A-ZİŞÇÖÜ]\w+)*|[A-Z]\w+(?: [A-Z]\w+)+")
-        return [
-            Tagged([Span(*m.span(), "Thing", 0.9, [1 / 7] * 7) for m in pattern.finditer(t)], [], b"") for t in texts
-        ]
-
-
 class Annotator:
     """`method` is the shipped tagger, or the thesis's segmentation, which gives no vectors."""
 
     def __init__(self, knowledge: KnowledgeBase, method: Method = "tagger", threads: int = 1) -> None:
         self._knowledge = knowledge
-        self._tagger = (
-            (Tagger(threads) if (MODEL / "about.json").exists() else _StandIn()) if method == "tagger" else None
-        )
+        self._tagger = Tagger(threads) if method == "tagger" else None
         self._segment_method = cache(partial(SegmentMethod, knowledge))
         self._senses = Senses(knowledge)
         self._tags = Tags(knowledge, self._senses)
@@ -57,7 +44,7 @@ class Annotator:
         langs: Sequence[str] | None = None,
         display_names: Mapping[str, str] | None = None,
     ) -> list[Annotation]:
-        """An empty language is detected. `display_names` maps lower-case handles to names. Large batches run fastest."""
+        """An empty language is detected. `display_names` maps lower-case handles to names. Big batches are faster."""
         posts = [(text, language_of(text, lang)) for text, lang in zip(texts, langs or [""] * len(texts), strict=True)]
         if self._tagger is None:
             return [Annotation(lang, self._segment_method(lang).mentions(text)) for text, lang in posts]

@@ -9,7 +9,8 @@ from functools import lru_cache
 from engine.annotations import NIL_PREFIX
 
 _ARTICLE_OR_TITLE = re.compile(
-    r"^(?:the|mr|mrs|ms|dr|prof|sir|sen|senator|rep|congressman|congresswoman|gov|governor|judge|president|mayor|sayin) "
+    r"^(?:the|mr|mrs|ms|dr|prof|sir|sayin"
+    r"|sen|senator|rep|congressman|congresswoman|gov|governor|judge|president|mayor) "
 )
 _COMPANY_OR_COURTESY = re.compile(r" (?:inc|corp|llc|ltd|bey|hanim)$")
 

@@ -5,7 +5,7 @@ Anyone can edit an archive, so what it says belongs to the one subscriber who se
 
 import hashlib
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -22,17 +22,21 @@ __all__ = ["UNKNOWN_AUTHOR", "Archive", "is_archive", "read_archive"]
 
 MAX_POSTS = 5000
 """The newest are kept, of posts and of likes each: older ones say little about today's interests."""
+MAX_TEXT = 25_000
+"""Characters in the longest post that X allows."""
 UNKNOWN_AUTHOR = Account("archive:unknown", "")
 """Stands in for the authors of liked posts, whom an archive does not name."""
 
 _REPOST = re.compile(r"RT @(\w+): ")
 _STATUS_URL = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/(\w+)/status/(\d+)(?:\?\S*)?")
 _SHORT_LINK = re.compile(r"https?://t\.co/\w+")
-_CUT_LINK = re.compile(r"\s*\bhttps?:\S*…$")
 _LEADING_HANDLES = re.compile(r"(?:@\w+\s+)*")
 _HIDDEN_LIKE = re.compile(r"(?:This|You’re unable to view this) (?:Post|Tweet) .*\{learnmore\}", re.S)
 _ID_EPOCH = datetime(2010, 11, 4, 1, 42, 54, 657000, UTC)
 _OPENING = 40
+
+Notes = dict[tuple[int, str], Note]
+"""By the second in which each was written, and its opening."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,7 @@ def read_archive(source: bytes | Path) -> Archive:
     known = _known_accounts(records.tweets.values())
     owner = _owner(records)
     by_handle = {account.handle.lower(): account for account in (*known.values(), owner) if account.handle}
-    notes: defaultdict[int, list[Note]] = defaultdict(list)
-    for note in records.notes:
-        notes[int(note.created_at.timestamp())].append(note)
+    notes = {(int(note.created_at.timestamp()), _opening(note.core.text)): note for note in records.notes}
     current = sorted((tweet for tweet in records.tweets.values() if not tweet.superseded), key=lambda one: one.id)
     liked = sorted((like for like in records.likes.values() if _readable(like)), key=lambda like: like.id)
     return Archive(
@@ -99,7 +101,7 @@ def _owner(records: Records) -> Account:
     return Account(f"archive:{hashlib.sha256(str(oldest).encode()).hexdigest()[:16]}", "", "X archive")
 
 
-def _post(tweet: Tweet, owner: Account, by_handle: dict[str, Account], notes: dict[int, list[Note]]) -> Post:
+def _post(tweet: Tweet, owner: Account, by_handle: dict[str, Account], notes: Notes) -> Post:
     created_at, text, urls = tweet.time(), _unescape(tweet.full_text), tweet.entities.urls
     handles = [mention.screen_name for mention in tweet.entities.user_mentions]
     if note := _long_text(text, created_at, notes):
@@ -109,7 +111,7 @@ def _post(tweet: Tweet, owner: Account, by_handle: dict[str, Account], notes: di
         handles += [mention.screen_name for mention in note.core.mentions]
     pictures = (tweet.extended_entities or tweet.entities).media
     targets = {url.url: url.expanded_url or url.url for url in urls} | {picture.url: "" for picture in pictures}
-    text = _SHORT_LINK.sub(lambda link: targets.get(link[0], link[0]), text).strip()
+    text = _SHORT_LINK.sub(lambda link: targets.get(link[0], link[0]), text[:MAX_TEXT]).strip()
     post = Post(
         id=f"x:{tweet.id}",
         author=owner,
@@ -126,7 +128,7 @@ def _post(tweet: Tweet, owner: Account, by_handle: dict[str, Account], notes: di
         writer = by_handle.get(shared[1].lower(), UNKNOWN_AUTHOR)
         # An archive keeps neither the original's id nor more than its first 140 characters.
         original = Reference(f"archive:original-of-{tweet.id}", writer)
-        post = replace(post, text=_CUT_LINK.sub("…", text[shared.end() :]), repost_of=original, counts=None)
+        post = replace(post, text=_without_cut_link(text[shared.end() :]), repost_of=original, counts=None)
         handles = handles[1:]
     elif tweet.reply_id and tweet.reply_user > 0:
         answered = by_handle.get(tweet.reply_handle.lower())
@@ -140,11 +142,15 @@ def _post(tweet: Tweet, owner: Account, by_handle: dict[str, Account], notes: di
     return replace(post, mentioned=tuple(mentioned))
 
 
-def _long_text(text: str, created_at: datetime, notes: dict[int, list[Note]]) -> Note | None:
+def _long_text(text: str, created_at: datetime, notes: Notes) -> Note | None:
     """A note's id is not its post's, and a thread's parts share a second, so the opening words must agree too."""
-    second = int(created_at.timestamp())
-    near = [note for offset in (0, -1, 1) for note in notes.get(second + offset, ())]
-    return next((note for note in near if _opening(note.core.text) == _opening(text)), None)
+    second, opening = int(created_at.timestamp()), _opening(text)
+    return next(filter(None, (notes.get((second + offset, opening)) for offset in (0, -1, 1))), None)
+
+
+def _without_cut_link(text: str) -> str:
+    last = "".join(text.rsplit(maxsplit=1)[-1:])
+    return text.removesuffix(last).rstrip() + "…" if last.startswith("http") and last.endswith("…") else text
 
 
 def _opening(text: str) -> str:
@@ -158,7 +164,7 @@ def _readable(like: Like) -> bool:
 def _liked_post(like: Like) -> Post:
     # An id holds the millisecond in which its post was written. The short links lead nowhere without X.
     written = _ID_EPOCH + timedelta(milliseconds=like.id >> 22)
-    text = _SHORT_LINK.sub("", _unescape(like.text)).strip()
+    text = _SHORT_LINK.sub("", _unescape(like.text[:MAX_TEXT])).strip()
     return Post(f"x:{like.id}", UNKNOWN_AUTHOR, written, text, url=f"https://x.com/i/status/{like.id}")
 
 

@@ -6,14 +6,12 @@ from typing import Any
 
 from dateutil.parser import parse, parserinfo
 
-_TURKISH_MONTHS = "Ocak Şubat Mart Nisan Mayıs Haziran Temmuz Ağustos Eylül Ekim Kasım Aralık"
+_TURKISH = "Ocak Şubat Mart Nisan Mayıs Haziran Temmuz Ağustos Eylül Ekim Kasım Aralık"
+_MONTHS: Any = [(*names, word, word[:3]) for names, word in zip(parserinfo.MONTHS, _TURKISH.split(), strict=True)]
 
 
 class _Words(parserinfo):
-    MONTHS = [  # noqa: RUF012
-        (*english, turkish, turkish[:3])
-        for english, turkish in zip(parserinfo.MONTHS, _TURKISH_MONTHS.split(), strict=True)
-    ]
+    MONTHS = _MONTHS
 
 
 _WORDS = _Words()

@@ -2,23 +2,18 @@
 
 import hashlib
 import html
-import io
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-import feedparser
-from feedparser.encodings import convert_to_utf8
-
+from bot.sources import feed_parser
 from bot.sources.feed_dates import entry_time
 from bot.sources.markup import parse_html, text_of, web_link
 from bot.sources.source import SourceError
-from bot.sources.web import MAX_BYTES, Answer
+from bot.sources.web import Answer
 from engine.posts import Account, Link, Media, Post
 
-MAX_TAGS = 200_000
-"""Parsing costs by the tag. A podcast of 3,000 episodes has about 100,000."""
 MAX_ENTRIES = 500
 TITLE_LENGTH = 300
 SUMMARY_LENGTH = 500
@@ -26,7 +21,6 @@ SUMMARY_LENGTH = 500
 
 _MAX_HTML = 50_000
 _END = datetime.max.replace(tzinfo=UTC)
-_ENTITY = re.compile(rb"<!ENTITY[^\"]{0,200}\"([^\"]*)")
 _REFERENCE = re.compile(r"&#?\w{1,9};")
 # The lines that WordPress adds to every summary.
 _FOOTER = re.compile(
@@ -49,31 +43,19 @@ def fingerprint(text: str | bytes, length: int = 12) -> str:
     return hashlib.sha256(content).hexdigest()[:length]
 
 
-def parse_feed(answer: Answer) -> Feed | None:
+def parse_feed(answer: Answer, trusted: bool) -> Feed | None:
     """None if the document is no feed. One that is not quite XML is read as far as it goes."""
-    headers = {"content-type": answer.headers.get("Content-Type", "")}
-    try:
-        content = convert_to_utf8(headers, answer.body, {})
-        if not re.search(rb"<(?:\w+:)?(?:rss|feed|RDF)[\s>]", content, re.I):
-            return None
-        _check_cost(content, answer)
-        # Given bytes or a string, feedparser first tries them as a file name.
-        parsed = feedparser.parse(
-            io.BytesIO(content),
-            response_headers={"content-type": "application/xml; charset=utf-8"},
-            sanitize_html=False,
-            resolve_relative_uris=False,
-        )
-    except (ValueError, LookupError, OverflowError, AttributeError, TypeError, AssertionError, RecursionError):
-        raise SourceError("refused", f"The feed at {answer.url.host} is too damaged to read.") from None
-    if not parsed.entries and not parsed.get("version"):
+    parsed = feed_parser.parse(answer.body, answer.headers.get("Content-Type", ""), trusted)
+    if parsed == "no feed":
         return None
+    if isinstance(parsed, str):
+        raise SourceError("refused", f"The feed at {answer.url.host} is {parsed} to read.")
     base = str(answer.url.copy_with(userinfo=b""))
-    newest_first = sorted(parsed.entries, key=lambda entry: entry_time(entry, _END), reverse=True)[:MAX_ENTRIES]
+    newest_first = sorted(parsed["entries"], key=lambda entry: entry_time(entry, _END), reverse=True)[:MAX_ENTRIES]
     return Feed(
-        title=_shortened(_line(parsed.feed.get("title_detail")), TITLE_LENGTH),
-        site=web_link(parsed.feed.get("link"), base),
-        lang=re.split("[-_]", str(parsed.feed.get("language") or ""))[0].strip().lower(),
+        title=_shortened(_line(parsed["feed"].get("title_detail")), TITLE_LENGTH),
+        site=web_link(parsed["feed"].get("link"), base),
+        lang=re.split("[-_]", str(parsed["feed"].get("language") or ""))[0].strip().lower(),
         base=base,
         entries=_identified(newest_first),
     )
@@ -83,8 +65,8 @@ def entry_post(feed: Feed, key: str, author: Account, now: datetime) -> Post | N
     """An entry with no date, or one in the future, is dated when first seen. None if it has no words."""
     entry = feed.entries[key]
     title = _shortened(_line(entry.get("title_detail")), TITLE_LENGTH)
-    summary = _FOOTER.sub("", _text(entry.get("summary_detail")) or _text(next(iter(entry.get("content", ())), None)))
-    summary = _shortened(summary, SUMMARY_LENGTH)
+    summary = _text(entry.get("summary_detail")) or _text(next(iter(entry.get("content", ())), None))
+    summary = _shortened(_FOOTER.sub("", summary[: 3 * SUMMARY_LENGTH]), SUMMARY_LENGTH)
     text = summary if summary.startswith(title.removesuffix("…")) else f"{title}\n\n{summary}".strip()
     if not text:
         return None
@@ -111,12 +93,6 @@ def _identified(entries: list[Any]) -> dict[str, Any]:
         words = entry.get("title") or entry.get("summary", "")
         identified.setdefault(fingerprint(name if name and names.count(name) == 1 else f"{name} {words}"), entry)
     return identified
-
-
-def _check_cost(content: bytes, answer: Answer) -> None:
-    longest_entity = max(map(len, _ENTITY.findall(content)), default=0)
-    if content.count(b"<") > MAX_TAGS or longest_entity * content.count(b"&") > MAX_BYTES:
-        raise SourceError("refused", f"The feed at {answer.url.host} is too large to read.")
 
 
 def _text(detail: Any) -> str:

@@ -49,7 +49,7 @@ class Feeds:
     def __init__(self, app: App) -> None:
         self._web = app.part(Web)
         self._now = app.now
-        self._operators = app.settings.quartile_feeds or ()
+        self._operators = DEFAULT_FEEDS if app.settings.quartile_feeds is None else app.settings.quartile_feeds
 
     def resolve(self, address: str) -> Account:
         """The feed at the URL, or the one that the page there announces."""
@@ -58,7 +58,7 @@ class Feeds:
             answer, feed = self._discover(self._download(address, {}, trusted), trusted)
         except UnknownHost as error:
             raise SourceError("not_found", str(error)) from None
-        return _named(feed_account(address if trusted or address in DEFAULT_FEEDS else answer.permanent_url), feed)
+        return _named(feed_account(address if trusted else answer.permanent_url), feed)
 
     def fetch(self, account: Account, cursor: str, since: datetime, limit: int) -> Iterator[Page]:
         last, url = msgspec.json.decode(cursor or "{}", type=_Cursor), local_id(account.key)
@@ -70,7 +70,7 @@ class Feeds:
             yield Page((), cursor)
             return
         # A feed that was read before and is now a web page is broken, and its site's other feeds are not it.
-        answer, feed = (answer, _feed_in(answer)) if cursor else self._discover(answer, trusted)
+        answer, feed = (answer, _feed_in(answer, trusted)) if cursor else self._discover(answer, trusted)
         account, now, seen = _named(feed_account(url), feed), self._now(), set(last.seen)
         new = [key for key, entry in feed.entries.items() if key not in seen and entry_time(entry, now) >= since]
         posts = [post for key in new[:limit] if (post := entry_post(feed, key, account, now))]
@@ -92,7 +92,10 @@ class Feeds:
         return set()
 
     def _download(self, url: str, conditions: dict[str, str], trusted: bool) -> Answer:
-        answer = self._web.get(url, headers=_ACCEPT | conditions, trusted=trusted)
+        # The built-in feeds are trusted to be well made, but have no business on a private address.
+        answer = self._web.get(
+            url, headers=_ACCEPT | conditions, trusted=trusted and self._operators is not DEFAULT_FEEDS
+        )
         host = answer.url.host
         if answer.status in (404, 410):
             raise SourceError("not_found", f"{host} has no feed at that address (HTTP {answer.status}).")
@@ -103,12 +106,12 @@ class Feeds:
         return answer
 
     def _discover(self, page: Answer, trusted: bool) -> tuple[Answer, Feed]:
-        if feed := parse_feed(page):
+        if feed := parse_feed(page, trusted):
             return page, feed
         for url in _announced(page)[:MAX_GUESSES]:
             try:
                 answer = self._download(url, {}, trusted and _same_server(url, page.asked))
-                return answer, _feed_in(answer)
+                return answer, _feed_in(answer, trusted)
             except SourceError as error:
                 if error.problem in ("throttled", "unavailable"):
                     raise
@@ -123,8 +126,8 @@ def _named(account: Account, feed: Feed) -> Account:
     return Account(account.key, "", feed.title or account.name, feed.site or account.url)
 
 
-def _feed_in(answer: Answer) -> Feed:
-    if feed := parse_feed(answer):
+def _feed_in(answer: Answer, trusted: bool) -> Feed:
+    if feed := parse_feed(answer, trusted):
         return feed
     raise _no_feed(answer)
 

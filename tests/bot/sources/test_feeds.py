@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from bot.sources import feed_parser
 from bot.sources.addresses import Address, parse_address
 from bot.sources.feeds import DEFAULT_FEEDS, Feeds, feed_account
 from engine.posts import Link, Media
@@ -206,6 +207,12 @@ def test_the_operators_feed_may_be_private_but_opens_nothing_else(make_app, site
 def test_a_feed_that_would_take_too_long_is_refused(source, site, content, encoding):
     with fails("refused", "too large"):
         source.resolve(site.file(content.replace("?>", f' encoding="{encoding}"?>').encode(encoding)))
+
+
+def test_a_feed_that_stalls_the_parser_is_given_up(source, site, monkeypatch):
+    monkeypatch.setattr(feed_parser, "MAX_SECONDS", 0.3)
+    with fails("refused", "too large"):
+        source.resolve(site.file(rss([]).replace("<rss", "\n" * 10**6 + "<rss")))
 
 
 def test_a_feed_cannot_name_a_local_file(source, site, tmp_path):

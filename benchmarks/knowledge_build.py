@@ -5,6 +5,7 @@ python -m benchmarks.knowledge_build [--megabytes 100] [--cores 2] [--gensim PYT
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import time
@@ -39,10 +40,10 @@ def measure(command: list[str], cores: int, folder: Path) -> Cost:
     cpu: dict[int, float] = {}
     memory = disk = 0
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        with suppress(psutil.Error, FileNotFoundError):
+        with suppress(psutil.Error, OSError):
             family = [process, *process.children(recursive=True)]
             cpu |= {one.pid: sum(one.cpu_times()[:2]) for one in family}
-            memory = max(memory, sum(one.memory_info().rss for one in family))
+            memory = max(memory, sum(one.memory_info().rss for one in family), _peak_memory(process.pid))
             disk = max(disk, sum(file.stat().st_size for file in folder.rglob("*")))
         time.sleep(0.1)
     _, status, usage = ended
@@ -50,7 +51,13 @@ def measure(command: list[str], cores: int, folder: Path) -> Cost:
         sys.exit(process.stderr.read().decode())
     # The kernel's figures miss children that were not waited for, and the samples miss the last moments.
     cpu_time = max(sum(cpu.values()), usage.ru_utime + usage.ru_stime)
-    return Cost(time.perf_counter() - started, cpu_time, max(memory, usage.ru_maxrss * 1024), disk)
+    return Cost(time.perf_counter() - started, cpu_time, memory, disk)
+
+
+def _peak_memory(pid: int) -> int:
+    """Unlike `ru_maxrss`, this leaves out the process that it was forked from."""
+    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return 1024 * int(peak[1]) if peak else 0
 
 
 def main() -> None:

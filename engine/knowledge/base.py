@@ -66,6 +66,8 @@ class KnowledgeBase:
         """What an alias key may mean, or None."""
         self._own_entities: dict[str, Entity] = {}
         self._own_aliases: dict[str, Entity] = {}
+        self.own_aliases = self._own_aliases.keys()
+        """The alias keys that the operator added."""
         self._own_first_words: dict[str, list[str]] = {}
         self._add(own)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from engine.annotations import EntityType
-from engine.knowledge.keys import alias_key
+from engine.knowledge.keys import alias_key, bare_title
 
 # Head nouns as alias keys. An underscore joins the words of one noun.
 _NOUNS: dict[EntityType, str] = {
@@ -51,6 +51,7 @@ _PHRASE_END = re.compile(
     r" (?:of|in|from|by|for|on|at|to|with|about|who|which|that|and|based|located|known|set|starring|[a-z]{3,}ed by) "
     r"|[,;(]"
 )
+_SOLO_OR_GROUP = ("musical artist", "Müzik sanatçısı")
 _FICTION = re.compile(r"\b(?:fictional|kurgusal)\b")
 
 
@@ -63,14 +64,20 @@ def type_of_description(text: str, lang: str = "en") -> EntityType | None:
     return _type_of_phrase(text, lang)
 
 
-def type_of_article(infobox: str, categories: Iterable[str], lead: str, lang: str) -> EntityType | None:
+def type_of_article(title: str, infobox: str, categories: Iterable[str], lead: str, lang: str) -> EntityType | None:
     """The type that most evidence points to. An infobox counts as three categories, the first sentence as two."""
+    if title.startswith(("List of ", "Lists of ")):
+        return None
+    # "An astronomer is a scientist" defines a common noun, not a person.
+    if title[0].isalpha() and f" {bare_title(title).lower()} " in lead.partition(" is ")[0][:100] + " ":
+        return "Thing"
     votes = Counter(_type_of_phrase(category, lang) for category in categories)
-    votes[_type_of_phrase(infobox, lang)] += 3
+    if infobox not in _SOLO_OR_GROUP:
+        votes[_type_of_phrase(infobox, lang)] += 3
     if lang == "tr" or _COPULA.search(lead):
         votes[type_of_description(lead, lang)] += 2
     del votes[None]
-    return max(votes, key=votes.__getitem__, default=None)
+    return next((kind for kind, count in votes.most_common(1) if count > 1), None)
 
 
 @lru_cache(50_000)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from functools import cache
 from io import TextIOWrapper
 from operator import itemgetter
@@ -15,6 +16,8 @@ from engine.knowledge.values import TYPES
 
 LONGEST_LINE = 65_536
 LARGEST_COUNT = 10**15
+_QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def _key(cell: str) -> str:
@@ -81,13 +84,16 @@ def read_rows(file: Path, required: tuple[str, ...], optional: tuple[str, ...]) 
     """Each row's checked cells: the required ones, then the optional ones."""
     names, lines = required + optional, _lines(file)
     number, line = next(lines, (0, "\t".join(names)))
-    header = [cell.strip().lower() for cell in line.rstrip().split("\t")]
+    quotes_all = line.startswith('"')
+    header = [_unquoted(cell, quotes_all).strip().lower() for cell in line.rstrip().split("\t")]
     _check_header(f"{file}, line {number}", header, required, names)
     width = len(header)
     # A column that the file lacks reads the padding.
     pick, padding = itemgetter(*(header.index(name) if name in header else -1 for name in names)), [""] * width
     for number, line in lines:
         cells = line.split("\t")
+        if '"' in line:
+            cells = [_unquoted(cell, quotes_all) for cell in cells]
         if len(cells) > width and "".join(cells[width:]).strip():
             raise InputError(f"{file}, line {number}: There are {len(cells)} cells, but the header has {width}.")
         try:
@@ -96,13 +102,20 @@ def read_rows(file: Path, required: tuple[str, ...], optional: tuple[str, ...]) 
             raise InputError(f"{file}, line {number}: {error}") from None
 
 
+def _unquoted(cell: str, quotes_all: bool) -> str:
+    """Spreadsheets quote cells that have a comma or a quote. Other quotes belong to the text, as in "Heroes"."""
+    quoted = _QUOTED.fullmatch(cell.strip())
+    return quoted[1].replace('""', '"') if quoted and (quotes_all or '"' in quoted[1] or "," in cell) else cell
+
+
 def _check_header(where: str, header: list[str], required: tuple[str, ...], names: tuple[str, ...]) -> None:
     for name in required:
         if name not in header:
             raise InputError(f"{where}: The header has no column {name!r} (columns are separated by tabs).")
     for name in header:
-        if name not in names or header.count(name) > 1:
-            raise InputError(f"{where}: The column {name[:40]!r} is repeated or is not one of {', '.join(names)}.")
+        # Other columns are ignored, but a misspelt one would be lost unnoticed.
+        if header.count(name) > 1 if name in names else get_close_matches(name, set(names) - set(header), cutoff=0.75):
+            raise InputError(f"{where}: The column {name[:40]!r} is repeated or misspelt.")
 
 
 def _lines(file: Path) -> Iterator[tuple[int, str]]:
@@ -117,6 +130,3 @@ def _lines(file: Path) -> Iterator[tuple[int, str]]:
                     yield number, line
     except READ_ERRORS as error:
         raise InputError(f"{file} cannot be read ({error}).") from error
-
-
-_UNDECODED = re.compile("[\udc80-\udcff]")

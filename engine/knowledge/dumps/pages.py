@@ -58,7 +58,7 @@ def parse_chunk(chunk: bytes, site: Site, sample_share: float) -> Rows:
             else:
                 prose = markup.prose(lead)
             sentence, categories = wikitext.first_sentence(prose), markup.categories(text)[:MOST_CATEGORIES]
-            kind = type_of_article(wikitext.infobox(lead), categories, sentence, site.lang) or ""
+            kind = type_of_article(title, wikitext.infobox(lead), categories, sentence, site.lang) or ""
             pages.append(f"{number}\t{title}\t0\t{kind}\t{sentence}\t{'|'.join(categories)}\n")
             found = wikitext.links(text)
         if found:

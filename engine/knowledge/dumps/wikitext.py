@@ -91,7 +91,7 @@ def is_disambiguation(title: str, text: str) -> bool:
 def first_sentence(prose: str) -> str:
     start = _BRACKETED.sub("", prose.lstrip()[:_FIRST_SCREEN])
     end = _SENTENCE_END.search(start)
-    return " ".join(start[: end.end() if end else None].split())
+    return " ".join(start[: end.end() if end else None].split()).replace(" ,", ",")
 
 
 def unescape(text: str) -> str:

@@ -152,6 +152,14 @@ def test_tables_as_people_save_them_give_the_same_version(base, tmp_path):
     assert import_tables(folder, tmp_path / "out").version == base.version
 
 
+def test_a_spreadsheets_quotes_and_extra_columns_are_understood(tmp_path):
+    tables = {"entities": 'key;remarks\n"Paris, Texas";x\n"Heroes"\n"""Weird Al"" Y"', "names": '"name"\n"Quill"'}
+    import_tables(written(tmp_path, tables), tmp_path / "out")
+    base = KnowledgeBase.open(tmp_path / "out")
+    assert all(map(base.entity, ("Paris, Texas", '"Heroes"', '"Weird Al" Y')))
+    assert base.has_alias("quill")
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

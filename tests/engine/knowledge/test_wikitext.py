@@ -97,6 +97,10 @@ def test_repeated_malformed_wikitext_takes_linear_time(start, unit):
     assert time.process_time() - before < 1
 
 
+def test_a_long_list_in_a_first_sentence_is_no_deep_recursion():
+    assert type_of_description("Q is a " + ", " * 190 + "town") == "Location"
+
+
 @pytest.mark.parametrize(
     ("text", "lang", "expected"),
     [
@@ -114,4 +118,17 @@ def test_types_from_descriptions(text, lang, expected):
 
 def test_categories_can_outvote_a_misleading_sentence():
     categories = ["1950 births", "Living people", "Mayors of Quillford"]
-    assert type_of_article("", categories, "He is a brand.", "en") == "Person"
+    assert type_of_article("Ada", "", categories, "Ada is a brand.", "en") == "Person"
+
+
+@pytest.mark.parametrize(
+    ("title", "infobox", "lead", "expected"),
+    [
+        ("Astronomer", "", "An astronomer is a scientist.", "Thing"),
+        ("The Moths", "musical artist", "The Moths are a rock band from Wessex.", "Organization"),
+        ("List of moths", "", "This is a list.", None),
+        ("Quill", "", "Quill is a puzzle.", None),
+    ],
+)
+def test_weak_or_misleading_evidence_is_discounted(title, infobox, lead, expected):
+    assert type_of_article(title, infobox, ["Historical events"], lead, "en") == expected

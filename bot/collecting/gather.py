@@ -132,7 +132,8 @@ def _read_x(app: App, subscriber_id: int, needed: Iterable[str]) -> None:
     if not (last and now - health.FRESH < last <= now) and (on_x := _x_round(app, subscriber_id, needed)):
         on_x.read_own()
         on_x.read_friends()
-        if not any(error.problem in health.OUTAGES for error in on_x.errors.values()):
+        interrupted = any(error.problem in health.OUTAGES for error in on_x.errors.values())
+        if not interrupted and "x" not in health.held_sources(app):
             with app.db.begin() as connection:
                 cursors.note(connection, "paid_at", {subscriber_id: now})
 

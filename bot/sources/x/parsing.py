@@ -67,7 +67,7 @@ class Context:
     by_id: dict[str, Account] = field(default_factory=dict)
     by_handle: dict[str, Account] = field(default_factory=dict)
     stored: dict[str, Post] = field(default_factory=dict)
-    """Posts that were paid for earlier, by X's id."""
+    """Originals of reposts that were paid for earlier, by X's id."""
 
     def add(self, answer: Answer[Any]) -> None:
         tweets = [*answer.extras.tweets, *answer.extras.posts, *(answer.data or ())]
@@ -169,8 +169,6 @@ def _quoted(tweet: Tweet, context: Context) -> Reference | None:
     if quoted := context.tweets.get(quoted_id):
         writer = context.who(quoted.author_id, referred_handle(tweet))
         return Reference(key(quoted_id), writer, _text(quoted), _address(writer, quoted_id), quoted.created_at)
-    if stored := context.stored.get(quoted_id):
-        return Reference(stored.id, stored.author, stored.text, stored.url, stored.created_at)
     writer = context.who("", referred_handle(tweet))
     return Reference(key(quoted_id), writer, url=_address(writer, quoted_id))
 

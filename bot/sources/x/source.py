@@ -159,7 +159,7 @@ class XSource:
 
         def lacking(tweet: Tweet) -> str:
             referred = tweet.reposted or tweet.refers("quoted")
-            return "" if referred in context.tweets or referred in context.stored else referred
+            return "" if referred in context.tweets or tweet.reposted in context.stored else referred
 
         def unattributed(tweet: Tweet) -> bool:
             return not parsing.has_id(context.who("", parsing.referred_handle(tweet)).key)
@@ -180,12 +180,12 @@ class XSource:
         referring.pop("", None)
         if not referring:
             return
+        handles = {one.lower() for one in referring.values() if one} - context.by_handle.keys()
         with self._app.db.connect() as connection:
-            stored = posts.by_ids(connection, map(parsing.key, referring.keys() - context.tweets.keys()))
-            named = accounts.by_handles(
-                connection, {one.lower() for one in referring.values() if one} - context.by_handle.keys()
-            )
-        context.stored |= {local_id(one): post for one, post in stored.items() if post.text}
+            stored = posts.by_ids(connection, (parsing.key(one.reposted) for one in tweets if one.reposted))
+            named = accounts.by_handles(connection, handles)
+        # A repost shows that its original is still there. A quote does not, so quoted text is always read afresh.
+        context.stored |= {local_id(one): post for one, post in stored.items() if post.text and not post.quote_of}
         context.know(one for one in named if source_of(one.key) == "x" and parsing.has_id(one.key))
 
     def _look_up(self, wanted: Sequence[str], context: parsing.Context) -> None:

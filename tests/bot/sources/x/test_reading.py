@@ -147,6 +147,14 @@ class TestCost:
         assert read(source, x.user("ada"))[0][0].text == original.text
         assert ("post", original.id) not in x.charged[clock().date()]
 
+    def test_a_stored_post_that_has_been_deleted_does_not_come_back_in_a_quote(self, x, app, source, clock):
+        regretted = x.post("bo", "Regretted")
+        with app.db.begin() as connection:
+            posts.save(connection, read(source, x.user("bo"))[0], clock())
+        x.post("ada", "So true", quote=regretted)
+        regretted.deleted = True
+        assert read(source, x.user("ada"))[0][0].quote_of.text == ""
+
     def test_reading_again_costs_nothing_when_nothing_is_new(self, x, source, clock):
         x.post("ada", "Hello")
         _, pages = read(source, x.user("ada"))

@@ -1,0 +1,170 @@
+"""Serves a replay set from the loopback X server, and lives through its days with the bot's own jobs."""
+
+import os
+import pickle
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time, timedelta
+from hashlib import blake2b
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from bot.app import App, open_app
+from bot.collecting.gather import gather, resolve
+from bot.jobs import collect, compose, rebuild
+from bot.jobs.job import Job
+from bot.recommend.pages import plan_page
+from bot.settings import Settings
+from bot.sources.addresses import Address
+from engine.annotations import Annotation
+from engine.entities.annotator import Annotator
+from engine.posts import Post, Reference, local_id
+from storage import digests, outbox, subscribers, ties
+from tests.servers.x import X
+from tests.servers.x_world import Tweet, time_of
+
+DIGEST_TIME = time(23, 59)
+
+
+@dataclass
+class Clock:
+    time: datetime
+
+    def __call__(self) -> datetime:
+        return self.time
+
+
+@dataclass
+class Outcome:
+    first_day: float = 0.0
+    """The server's bill, in dollars."""
+    later_days: list[float] = field(default_factory=list)
+    sent: dict[tuple[str, date], list[str]] = field(default_factory=dict)
+    """Post ids by reader and day."""
+
+
+def fill(x: X, posts: Sequence[Post]) -> None:
+    """Each post appears when the clock reaches it. Outsiders have only the posts that someone reposted or quoted."""
+
+    def referred(reference: Reference | None, text: str) -> Tweet | None:
+        if reference is None:
+            return None
+        post_id = local_id(reference.id)
+        return x.tweets.get(post_id) or x.post(reference.author.handle, text, time_of(post_id), post_id)
+
+    for post in sorted(posts, key=lambda post: int(local_id(post.id))):
+        for named in post.mentioned:
+            x.user(named.handle)
+        repost = referred(post.repost_of, post.text)
+        quote = None if repost else referred(post.quote_of, post.quote_of.text if post.quote_of else "")
+        x.post(post.author.handle, post.text, post.created_at, local_id(post.id), repost=repost, quote=quote)
+
+
+@contextmanager
+def answers_hidden(x: X, reader: str, first: date) -> Iterator[None]:
+    """A reader's repost of a post from the same day gives the answer away, so it is dated the next midnight."""
+    user = x.user(reader)
+    original, user.timeline = user.timeline, []
+    for one in original:
+        if one.at.date() >= first and (shared := one.repost or one.quote) and shared.at.date() == one.at.date():
+            midnight = datetime.combine(one.at.date() + timedelta(days=1), time(), UTC)
+            x.post(reader, one.text, midnight, repost=one.repost, quote=one.quote)
+        else:
+            user.timeline.append(one)
+    user.timeline.sort(key=lambda one: int(one.id))
+    yield
+    user.timeline = original
+
+
+@contextmanager
+def cached_annotations(path: Path) -> Iterator[None]:
+    """Every run reads much the same posts, and annotating them is most of the work."""
+    annotate = Annotator.annotate
+    known: dict[str, Annotation] = pickle.loads(path.read_bytes()) if path.exists() else {}
+
+    def remembering(
+        self: Annotator, texts: Sequence[str], langs: Sequence[str], names: Mapping[str, str] | None = None
+    ) -> list[Annotation]:
+        keys = [blake2b(f"{self.version} {text}".encode(), digest_size=12).hexdigest() for text in texts]
+        if new := [place for place, key in enumerate(keys) if key not in known]:
+            found = annotate(self, [texts[place] for place in new], [langs[place] for place in new], names)
+            known.update(zip((keys[place] for place in new), found, strict=True))
+        return [known[key] for key in keys]
+
+    with patch.object(Annotator, "annotate", remembering):
+        yield
+    path.write_bytes(pickle.dumps(known))
+
+
+def live(x: X, clock: Clock, readers: Sequence[str], days: Sequence[date], daily: float, knowledge: Path) -> Outcome:
+    """The readers join a new bot on the evening before the first day, and get a digest at the end of each."""
+    caps = {"X_SUBSCRIBER_DAILY_BUDGET": str(daily), "X_SUBSCRIBER_FIRST_DAY_BUDGET": str(2 * daily)}
+    x.reset()
+    outcome = Outcome()
+    with TemporaryDirectory() as home, patch.dict(os.environ, caps):
+        given = {"quartile_home": home, "database_url": "", "quartile_knowledge": knowledge, "quartile_feeds": ""}
+        with open_app(Settings.load(**x.settings, **given, x_daily_budget=2 * daily * len(readers)), clock) as app:
+            clock.time = _digest_at(days[0] - timedelta(days=1))
+            joined = {reader: _join(app, reader, days[0]) for reader in readers}
+            outcome.first_day = x.bill()
+            for day in days:
+                clock.time = _digest_at(day) - collect.BEFORE_DIGEST
+                _work_off(app, *collect.JOBS)
+                clock.time = _digest_at(day)
+                _work_off(app, rebuild.JOB, compose.JOB)
+                outcome.later_days.append(x.bill(day))
+                outcome.sent |= {(name, day): _sent(app, one) for name, one in joined.items()}
+    return outcome
+
+
+def _digest_at(day: date) -> datetime:
+    return datetime.combine(day, DIGEST_TIME, UTC)
+
+
+def _join(app: App, reader: str, first: date) -> int:
+    with app.db.begin() as connection:
+        subscriber = subscribers.add(connection, f"telegram:{reader}", app.now())
+    account = resolve(app, Address("x", reader), subscriber.id)
+    with app.db.begin() as connection:
+        ties.add(connection, subscriber.id, "own", [account])
+    gather(app, subscriber.id)
+    page = plan_page(app, subscriber)
+    with app.db.begin() as connection:
+        compose.send(app, connection, subscriber, page)
+        due_at = _digest_at(first)
+        subscribers.change(connection, subscriber.id, status="active", next_digest_at=due_at, next_rebuild_at=due_at)
+        outbox.drop_all(connection, subscriber.chat)
+    return subscriber.id
+
+
+def _work_off(app: App, *jobs: Job) -> None:
+    for job in jobs:
+        while keys := job.due(app):
+            for key in keys:
+                job.run(app, key)
+
+
+def _sent(app: App, subscriber_id: int) -> list[str]:
+    with app.db.begin() as connection:
+        subscriber, latest = subscribers.get(connection, subscriber_id), digests.latest(connection, subscriber_id)
+        assert subscriber and latest and latest.created_at == app.now(), "The digest was not made."
+        outbox.drop_all(connection, subscriber.chat)
+        return [local_id(card.item.post.original_id) for card in digests.latest_cards(connection, subscriber_id)]
+
+
+def engagements(posts: Sequence[Post], first: date) -> list[dict[str, object]]:
+    """A truth file for the last days of a history, from its own reposts and quotes."""
+    late = {post.id: post for post in posts if post.created_at.date() >= first and not post.repost_of}
+    engaged: defaultdict[str, set[str]] = defaultdict(set)
+    for post in posts:
+        shared = post.repost_of or post.quote_of
+        if shared and (original := late.get(shared.id)):
+            about_reader = {one.key for one in (original.author, *original.mentioned)}
+            if post.author.key not in about_reader:
+                engaged[post.author.handle].add(local_id(original.id))
+    return [
+        {"reader": name, "engaged": sorted(ids), "ignore": [], "known_authors": []} for name, ids in engaged.items()
+    ]

@@ -1,0 +1,178 @@
+"""X DMs through tweepy, the loopback server and the real conversation. All posts here are invented."""
+
+from datetime import timedelta
+
+import pytest
+
+from bot.channels.channel import RetryLater
+from bot.channels.registry import channels
+from bot.channels.x_dm import MAX_LENGTH
+from bot.messages import Attachment, Outgoing, Span
+from bot.runtime.inline import poll, settle
+from engine.errors import InputError
+from storage import alerts, digests, outbox, spend, subscribers
+from tests.servers.x import X, problem
+
+
+@pytest.fixture
+def database_url(sqlite_url):
+    return sqlite_url
+
+
+@pytest.fixture
+def x(clock):
+    with X(clock) as server:
+        yield server
+
+
+@pytest.fixture
+def app(make_app, x):
+    return make_app(**x.dm_settings, quartile_signup="open")
+
+
+def turn(app, clock):
+    clock.advance(seconds=channels(app)["x"].poll_seconds)
+    poll(app, channels(app)["x"])
+    settle(app)
+
+
+def received(app):
+    found = []
+    channels(app)["x"].receive(found.extend)
+    return [one.incoming.event.text for one in found]
+
+
+def subscriber(app, user):
+    with app.db.connect() as connection:
+        return subscribers.by_chat(connection, user.key)
+
+
+def test_subscribe_read_rate_and_stop(app, x, clock):
+    old = clock() - timedelta(days=5)
+    x.post("ada", "I love NASA", old)
+    x.post("ada", at=old, repost=x.post("bo", "NASA tests a rocket", old))
+    good = x.post("bo", "NASA reaches Jupiter & more")
+    for text in ("Lunch was late", "The bus never came", "Rain all afternoon"):
+        x.post("bo", text)
+
+    x.dm("ada", "subscribe @ada")
+    turn(app, clock)
+    [digest] = [text for text in x.dms_to("ada") if good.text in text]
+    assert f"https://x.com/bo/status/{good.id}" in digest
+    assert len(x.dms_to("ada")) <= 4
+
+    x.dm("ada", "1 👍")
+    turn(app, clock)
+    with app.db.connect() as connection:
+        assert digests.latest_cards(connection, subscriber(app, x.user("ada")).id)[0].rating == 2
+
+    x.dm("ada", "unsubscribe")
+    turn(app, clock)
+    sent = len(x.dms_to("ada"))
+    with app.db.connect() as connection:
+        assert spend.on(connection, clock().date()).total == round(x.bill() * 1e6)
+    clock.advance(days=2)
+    turn(app, clock)
+    assert len(x.dms_to("ada")) == sent
+
+
+def test_d8_a_refused_answer_is_recorded_and_others_are_served(app, x, clock):
+    x.dm("ada", "subscribe NASA, Jupiter")
+    turn(app, clock)
+    sent, x.user("ada").accepts_dms = len(x.dms_to("ada")), False
+    x.dm("ada", "subscribe")
+    x.dm("bo", "subscribe")
+    turn(app, clock)
+    assert subscriber(app, x.user("ada")).status == "blocked"
+    x.dm("cy", "help")
+    turn(app, clock)
+    assert x.dms_to("bo")
+    assert x.dms_to("cy")
+    assert len(x.requests(f"with/{x.user('ada').id}/")) == sent + 1
+
+
+def test_an_app_without_permission_to_send_blocks_nobody_and_tells_the_operator(app, x, clock):
+    x.answer_with("dm_conversations", 403, problem("oauth1-permissions", "Forbidden", "Not configured."), times=1)
+    x.dm("ada", "subscribe")
+    turn(app, clock)
+    with app.db.connect() as connection:
+        assert "permissions" in alerts.recent(connection)[0][1]
+    clock.advance(minutes=15)
+    turn(app, clock)
+    assert x.dms_to("ada")
+
+
+def test_idle_polling_costs_two_objects_a_day_and_meets_no_limit(app, x, clock):
+    x.dm("ada", "Hello")
+    assert received(app) == ["Hello"]
+    clock.advance(days=1)
+    for _ in range(25):
+        clock.advance(seconds=channels(app)["x"].poll_seconds)
+        assert received(app) == []
+    assert x.bill(clock().date()) == 0.02
+
+
+def test_only_new_private_messages_from_others_are_read_and_a_restart_repeats_none(make_app, app, x, clock):
+    x.dm("ada", "From before the bot")
+    clock.advance(hours=1)
+    x.dm("bo", "In a group", group=True)
+    channels(app)["x"].send(x.user("ada").key, Outgoing((Span("Our own"),)))
+    x.dm("ada", "follow https://example.org/feed?a=1&b=2 & more")
+    assert received(app) == ["follow https://example.org/feed?a=1&b=2 & more"]
+    x.dm("ada", "While it was down")
+    assert received(make_app(**x.dm_settings)) == ["While it was down"]
+
+
+def test_a_rate_limit_midway_through_a_burst_loses_nothing(app, x, clock):
+    burst = [f"Message {number}" for number in range(9)]
+    for text in burst:
+        x.dm("ada", text)
+    x.answer_with("dm_events", 429, {}, {"x-rate-limit-reset": str(int(clock().timestamp()) + 600)}, skip=2, times=1)
+    with pytest.raises(RetryLater) as raised:
+        received(app)
+    assert raised.value.seconds == 600
+    assert received(app) == burst
+
+
+def test_messages_that_cannot_be_stored_are_read_again(app, x):
+    def failing(_received):
+        raise OSError
+
+    x.dm("ada", "Hello")
+    with pytest.raises(OSError):
+        channels(app)["x"].receive(failing)
+    assert received(app) == ["Hello"]
+
+
+def test_when_the_budget_runs_out_messages_wait_and_nothing_goes_ahead_of_an_opt_out(make_app, x, clock):
+    app = make_app(**x.dm_settings, x_daily_budget=0.1)
+    for number in range(11):
+        x.dm("ada", f"Message {number}")
+    with pytest.raises(RetryLater):
+        received(app)
+    assert x.bill() <= 0.1
+    with app.db.begin() as connection:
+        assert "run out" in alerts.recent(connection)[0][1]
+        outbox.put(connection, x.user("ada").key, Outgoing((Span("A digest"),)), clock())
+    clock.advance(days=1)
+    settle(app)
+    assert not x.dms_to("ada")
+    assert len(received(app)) == 11
+    clock.advance(minutes=2)
+    settle(app)
+    assert x.dms_to("ada") == ["A digest"]
+
+
+def test_links_are_spelt_out_and_long_messages_split(app):
+    spans = (Span("NASA", url="https://example.org/nasa"), Span(" https://example.org/a", url="https://example.org/a"))
+    document = Attachment("document", "export.json", b'"word", ' * 2000)
+    texts = [part.spans[0].text for part in channels(app)["x"].parts(Outgoing(spans, attachment=document))]
+    assert texts[0].startswith("NASA (https://example.org/nasa) https://example.org/a\n")
+    assert max(map(len, texts)) <= MAX_LENGTH
+    assert "".join(texts).count("word") == 2000
+
+
+def test_missing_keys_stop_the_bot_with_their_names(make_app, x):
+    app = make_app(**x.settings, x_access_token="500-alone")
+    with pytest.raises(InputError, match="X_API_SECRET"):
+        channels(app)["x"].start()

@@ -1,0 +1,248 @@
+"""What has gone wrong in other bots that read X, from a subscriber's message to the cards. All posts are invented."""
+
+from datetime import timedelta
+
+import pytest
+import structlog
+
+from bot.channels.registry import channels
+from bot.collecting.gather import freshen
+from bot.runtime.inline import poll, settle
+from storage import alerts, digests, posts, subscribers
+from tests.servers.telegram import Telegram
+from tests.servers.x import X, problem
+
+CHATTER = [
+    "Lunch was late again",
+    "The bus never came",
+    "Rain all afternoon",
+    "My keys have vanished",
+    "Too warm for a coat",
+    "Nothing on television tonight",
+    "The kettle has broken",
+    "Another queue at the bank",
+    "Slept through the alarm",
+]
+
+
+@pytest.fixture
+def database_url(sqlite_url):
+    return sqlite_url
+
+
+@pytest.fixture
+def x(clock):
+    with X(clock) as server:
+        yield server
+
+
+class Reader:
+    """@reader, who writes about NASA and the Louvre, reposts @ada and now and then mentions @max."""
+
+    def __init__(self, app, x, telegram, clock):
+        self.app, self.x, self.clock, self.chat = app, x, clock, telegram.chat(42)
+        x.user("max")
+        for days, text in enumerate(["NASA is back at it", "A day at the Louvre", "I trust NASA", "Hello @max"], 5):
+            old = clock() - timedelta(days=days)
+            x.post("reader", text, old)
+            x.post("reader", at=old, repost=x.post("ada", f"Day {days} of following NASA", old))
+
+    def say(self, text):
+        before = len(self.chat.texts)
+        self.chat.say(text)
+        poll(self.app, channels(self.app)["telegram"])
+        settle(self.app)
+        return "\n".join(self.chat.texts[before:] or self.chat.texts[-1:])
+
+    def subscribe(self):
+        self.chatter()
+        return self.say("/subscribe reader")
+
+    def chatter(self):
+        """Dull posts, above which a good one stands out."""
+        for number, text in enumerate(CHATTER):
+            self.x.post("max", text, self.clock() - timedelta(seconds=number))
+
+    def next_digest(self):
+        before = len(self.chat.texts)
+        self.clock.time = self.subscriber.next_digest_at
+        self.chatter()
+        settle(self.app)
+        return "\n".join(self.chat.texts[before:])
+
+    @property
+    def subscriber(self):
+        with self.app.db.connect() as connection:
+            return subscribers.by_chat(connection, self.chat.address)
+
+    @property
+    def cards(self):
+        with self.app.db.connect() as connection:
+            return digests.latest_cards(connection, self.subscriber.id)
+
+    @property
+    def alerts(self):
+        with self.app.db.connect() as connection:
+            return [text for _, text in alerts.recent(connection)]
+
+
+@pytest.fixture
+def reader(make_app, x, clock):
+    with Telegram(flood=False) as telegram:
+        app = make_app(**x.settings, **telegram.settings, quartile_signup="open", quartile_admin_chat=7)
+        yield Reader(app, x, telegram, clock)
+
+
+def test_c1_a_repost_is_whole_credited_and_linked(reader, x):
+    text = "The probe has left the pad and all its systems are well. " * 4 + "Thank you, NASA https://example.org/probe"
+    original = x.post("bo", text)
+    x.post("ada", repost=original)
+    assert text in reader.subscribe()
+    [card] = [card for card in reader.cards if card.item.post.original_id == original.key]
+    assert (card.item.post.writer.handle, [one.handle for one in card.sharers]) == ("bo", ["ada"])
+    [message] = [one for one in reader.chat.messages if text in one.text]
+    assert "@bo" in message.text
+    assert f"https://x.com/bo/status/{original.id}" in str(message.buttons)
+
+
+def test_c2_a_name_late_in_a_long_post_counts(reader, x):
+    long = x.post("ada", "We waited and we watched. " * 35 + "Then NASA spoke. " + "We went home happy. " * 29)
+    reader.subscribe()
+    [card] = [card for card in reader.cards if card.item.post.id == long.key]
+    assert any(one.start > 900 and one.name == "NASA" for one in card.item.annotation.mentions)
+
+
+def test_c3_and_c4_text_is_unescaped_and_a_quote_shows_both_posts(reader, x):
+    x.post("ada", "AT&T: profit > forecast", quote=x.post("bo", "The Louvre reopens with NASA pictures"))
+    reader.subscribe()
+    [message] = [text for text in reader.chat.texts if "AT&T: profit > forecast" in text]
+    assert "The Louvre reopens" in message
+    assert "@bo" in message
+
+
+def test_c5_and_c6_a_thread_is_one_card_and_replies_to_others_are_none(reader, x, clock):
+    part = None
+    for text in ("NASA has three plans.", "The second is a rover.", "The third is a telescope."):
+        part = x.post("ada", text, reply=part)
+    for number in range(20):
+        answer = x.post("ada", f"@bo Sorry about NASA order {number}", reply=x.post("bo", "Where is my order?"))
+    x.post("ada", "NASA also on Tuesdays", reply=answer)
+    sent = reader.subscribe()
+    assert "NASA has three plans.\n\nThe second is a rover.\n\nThe third is a telescope." in sent
+    assert "Sorry about" not in sent
+    assert "Tuesdays" not in sent
+
+
+def test_c7_a_post_deleted_after_it_was_collected_is_not_sent(reader, x, clock):
+    reader.subscribe()
+    clock.advance(hours=22)
+    typo = x.post("ada", "NASA reaches Jupitr")
+    freshen(reader.app, reader.subscriber.id)
+    with reader.app.db.connect() as connection:
+        assert posts.by_ids(connection, [typo.key])[typo.key].text
+    clock.advance(minutes=5)
+    typo.deleted = True
+    x.post("ada", "NASA reaches Jupiter at last")
+    digest = reader.next_digest()
+    assert "Jupiter at last" in digest
+    assert "Jupitr" not in digest
+    with reader.app.db.connect() as connection:
+        assert not posts.by_ids(connection, [typo.key])[typo.key].text
+
+
+def test_a1_bad_credentials_are_not_blamed_on_the_subscriber(reader, x):
+    x.bearer = "a newer token"
+    with structlog.testing.capture_logs() as logged:
+        reply = reader.say("/subscribe reader")
+    assert "X" in reply
+    assert "unavailable" in reply
+    assert any("X_BEARER_TOKEN" in str(entry) for entry in logged)
+
+
+def test_a2_withdrawn_access_is_diagnosed_once_and_backed_off_from(reader, x, clock):
+    reader.subscribe()
+    x.answer_with("", 403, problem("client-forbidden", "Client Forbidden", "This app is not enrolled."))
+    before = len(x.requests())
+    for _ in range(3):
+        digest = reader.next_digest()
+        reader.say("/now")
+    assert "X " in digest
+    assert "since" in digest
+    assert len(x.requests()) - before == 3
+    [diagnosis] = reader.alerts
+    assert "not enrolled" in diagnosis
+    assert reader.subscriber.status == "active"
+
+    x.recover()
+    clock.advance(hours=1)
+    x.post("ada", "NASA is on the air again")
+    assert "on the air again" in reader.next_digest()
+    assert not reader.alerts
+
+
+def test_a3_a_renamed_friend_is_followed_by_id_and_shown_by_the_new_handle(reader, x, clock):
+    x.post("ada", "NASA under the old name")
+    reader.subscribe()
+    x.rename("ada", "ada_two")
+    # Names are paid for once a week.
+    clock.advance(days=7)
+    settle(reader.app)
+    clock.advance(hours=1)
+    x.post("ada_two", "Good news from NASA")
+    digest = reader.next_digest()
+    assert "Good news from NASA" in digest
+    assert "@ada_two" in digest
+
+
+def test_a4_a_protected_account_is_explained(reader, x):
+    x.user("quiet_cy").protected = True
+    reply = reader.say("/subscribe quiet_cy")
+    assert "protected" in reply
+    assert "archive" in reply
+
+
+def test_a5_a_suspended_friend_is_skipped_and_comes_back_unasked(reader, x, clock):
+    reader.subscribe()
+    x.user("ada").suspended = True
+    clock.advance(hours=1)
+    x.post("max", "NASA and the Louvre open a show")
+    assert "open a show" in reader.next_digest()
+    reader.next_digest()
+    x.user("ada").suspended = False
+    clock.advance(hours=1)
+    x.post("ada", "Back with news of NASA")
+    assert "Back with news" in reader.next_digest()
+    assert not reader.alerts
+
+
+def test_a6_an_account_without_posts_gets_its_friends_from_its_follows(reader, x):
+    x.user("newcomer").follows.append(x.user("ada"))
+    x.post("ada", "NASA lands on the Moon")
+    reader.say("/subscribe newcomer")
+    assert reader.subscriber.status == "active"
+    assert "@ada" in reader.say("/friends")
+
+
+def test_a7_a_rate_limit_midway_keeps_the_pages_read_and_leaves_no_gap(reader, x, clock):
+    written = {x.post("pager", f"Note {number}", clock() - timedelta(hours=number)).key for number in range(25)}
+    timeline, reset = f"{x.user('pager').id}/tweets", clock() + timedelta(hours=1)
+    x.largest_page = 5
+    limited = problem("rate-limit-exceeded", "Too Many Requests", "Too Many Requests")
+    x.answer_with(timeline, 429, limited, {"x-rate-limit-reset": str(int(reset.timestamp()))}, skip=2, times=1)
+
+    def stored():
+        with reader.app.db.connect() as connection:
+            return posts.by_ids(connection, written).keys()
+
+    reader.say("/subscribe pager")
+    assert len(stored()) == 10
+    clock.advance(minutes=59)
+    freshen(reader.app, reader.subscriber.id)
+    assert len(x.requests(timeline)) == 3
+    clock.advance(minutes=2)
+    freshen(reader.app, reader.subscriber.id)
+    assert stored() == written
+    returned = [
+        one["id"] for request, _, body in x.exchanges if timeline in request.path for one in body.get("data", ())
+    ]
+    assert len(returned) == len(written)

@@ -52,6 +52,8 @@ def entries(connection: sa.Connection, queue: str) -> list[Entry]:
 
 def take_back(connection: sa.Connection, queue: str, silence: timedelta) -> list[Entry]:
     """Remove what failed for good, what a dead worker was doing, and what no worker is left to do."""
+    # Procrastinate's triggers name their tables without a schema.
+    connection.exec_driver_sql(f"SET LOCAL search_path = {SCHEMA}")
     query = f"""
         DELETE FROM {SCHEMA}.procrastinate_jobs WHERE queue_name = :queue AND CASE status
             WHEN 'todo' THEN NOT EXISTS ({_ALIVE})

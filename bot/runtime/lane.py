@@ -147,8 +147,7 @@ class Lane(Loop):
             log_failure("job_failed", error, job=unit.job, key=unit.key)
         finally:
             seconds = time.monotonic() - began
-            metrics.UNIT_SECONDS.labels(unit.job, "done" if succeeded else "failed").observe(seconds)
-            log.debug("job_ran", job=unit.job, key=unit.key, seconds=round(seconds, 3))
+            metrics.count_unit(*unit, succeeded, seconds)
             self._finished.put((unit, succeeded, seconds))
             self.wake()
             self._on_finished()

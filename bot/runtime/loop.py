@@ -62,10 +62,10 @@ class Loop:
             waker.wait(pause)
 
     def _after_failure(self, error: Exception) -> float:
-        self.failures += 1
         log_failure("step_failed", error, loop=self.name)
         if isinstance(error, RetryLater):
             return error.seconds
+        self.failures += 1
         return min(0.1 * 2.0 ** min(self.failures, 10), LONGEST_PAUSE_SECONDS)
 
 

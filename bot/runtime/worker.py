@@ -37,15 +37,15 @@ async def _work(app: App, stopping: Event) -> None:
 
     @client.task(name=TASK, retry=RETRY)
     def run_unit(job: str, key: str) -> None:
-        began, outcome = time.monotonic(), "failed"
+        began, succeeded = time.monotonic(), False
         try:
             jobs(app)[job].run(app, key)
-            outcome = "done"
+            succeeded = True
         except Exception as error:
             log_failure("job_failed", error, job=job, key=key)
             raise
         finally:
-            metrics.UNIT_SECONDS.labels(job, outcome).observe(time.monotonic() - began)
+            metrics.count_unit(job, key, succeeded, time.monotonic() - began)
 
     async with client.open_async():
         lanes = [

@@ -1,0 +1,163 @@
+"""The bot as an operator runs it."""
+
+import gzip
+import json
+import re
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+import psutil
+import pytest
+
+from storage import queue
+from tests.faults.posts import write_posts
+from tests.faults.processes import Deployment, eventually
+from tests.servers.telegram import Telegram
+
+SCHEDULED = "local_date IS NOT NULL"
+
+
+@pytest.fixture
+def telegram():
+    with Telegram() as server:
+        yield server
+
+
+def cards_in(messages):
+    return [message for message in messages if "rate " in str(message.buttons)]
+
+
+def congress_posts(shared, reader, path):
+    """The reader's posts and those of whom they share or mention, moved so that they end two days from now."""
+    with gzip.open(shared / "data/replay/congress/history.jsonl.gz", "rt") as file:
+        posts = list(map(json.loads, file))
+    named = set(re.findall(r"\w+", json.dumps([post for post in posts if post["author"] == reader])))
+    shift = datetime.now(UTC) + timedelta(days=2) - datetime.fromisoformat(max(post["created_at"] for post in posts))
+    with path.open("w") as file:
+        for post in posts:
+            if post["author"] in named:
+                moved = datetime.fromisoformat(post["created_at"]) + shift
+                print(json.dumps(post | {"created_at": moved.isoformat()}), file=file)
+    return str(path), [post["text"] for post in posts]
+
+
+def test_a_dislike_survives_a_crash_and_shapes_the_next_scheduled_digest(shared, postgres_url, telegram, tmp_path):
+    """Two chats subscribe to one account, and only one of them rates, so that any difference is the rating's."""
+    posts, texts = congress_posts(shared, "BobbyScott", tmp_path / "posts.jsonl")
+    rater, twin = chats = telegram.chat(1), telegram.chat(2)
+    with Deployment(tmp_path, postgres_url, telegram, QUARTILE_POSTS=posts, QUARTILE_SIGNUP="invite") as bot:
+
+        def rows(table, columns, chat, condition="true"):
+            owner = f"subscriber_id = (SELECT id FROM subscribers WHERE chat = '{chat.address}')"
+            return bot.rows(f"SELECT {columns} FROM {table} WHERE {owner} AND {condition}")
+
+        process = bot.start(until="open_this_invite_to_subscribe")
+        [invite] = bot.events(process, "open_this_invite_to_subscribe")
+        rater.say(f"/start {invite['link'].removeprefix('https://t.me/quartile_test_bot?start=')}")
+        rater.say("/subscribe file:BobbyScott")
+        telegram.wait(lambda: cards_in(rater.messages))
+        bot.kill(process)
+        process = bot.start(QUARTILE_SIGNUP="open")
+        twin.say("/subscribe file:BobbyScott")
+        eventually(lambda: rows("cards", "id", twin) and not bot.count("outbox"))
+
+        # The card whose first reason is the entity that most of the digest's cards were sent for.
+        sent = {str(card): json.loads(reasons) for card, reasons in rows("cards", "id, reasons", rater)}
+        weights = dict(rows("entity_weights", "entity, weight", rater))
+        entities = {card: [each["key"] for each in why if each.get("key") in weights] for card, why in sent.items()}
+        entity = Counter(keys[0] for keys in entities.values() if keys).most_common(1)[0][0]
+        shown = {card.buttons[0][0]["callback_data"].split()[1]: card for card in cards_in(rater.messages)}
+        card = next(shown[card] for card, keys in entities.items() if keys[:1] == [entity])
+        assert shown.keys() == sent.keys() and len(cards_in(rater.messages)) <= len(sent) + 1
+        assert any(text[:40] in card.text for text in texts if len(text) > 40)
+        rater.say("0", reply_to=card)
+        rater.wait_for("👎")
+
+        before = {chat: len(chat.messages) for chat in chats}
+        bot.advance(days=1, minutes=1)
+        eventually(lambda: bot.count("digests", SCHEDULED) == 2)
+        telegram.wait(lambda: all(cards_in(chat.messages[before[chat] :]) for chat in chats))
+        latest = f"digest_id IN (SELECT id FROM digests WHERE {SCHEDULED})"
+        pages = [rows("cards", "original_id, score, terms", chat, latest) for chat in chats]
+        credit = [
+            sum(term["amount"] for *_, terms in page for term in json.loads(terms) if term.get("key") == entity)
+            for page in pages
+        ]
+        rated, unrated = (dict(rows("entity_weights", "entity, weight", chat)).get(entity, 0) for chat in chats)
+        assert rated < unrated
+        assert credit[0] <= credit[1] and sorted(pages[0]) != sorted(pages[1])
+        bot.stop(process)
+
+
+def test_s1_s2_s3_two_instances_restarts_and_downtime(sqlite_url, telegram, tmp_path):
+    posts, ada = write_posts(tmp_path / "posts.jsonl", datetime.now(UTC), 1, days_ahead=2), telegram.chat(1)
+    with Deployment(tmp_path, sqlite_url, telegram, QUARTILE_POSTS=posts) as bot:
+        old = bot.start(until="leading")
+        ada.say("/subscribe file:reader0")
+        new = bot.start(until="standing_by")
+        ada.wait_for("Your digest")
+        bot.advance(days=1, minutes=1)
+        eventually(lambda: bot.count("digests", SCHEDULED) and not bot.count("outbox"))
+
+        children = psutil.Process(old.pid).children()
+        bot.stop(old)
+        assert children and not any(child.is_running() for child in children)
+        bot.advance(minutes=2)
+        ada.say("/mute takeover")
+        ada.wait_for("takeover")
+        bot.stop(new)
+
+        said = len(ada.messages)
+        ada.say("/unsubscribe")
+        bot.advance(minutes=2)
+        last = bot.start()
+        eventually(lambda: bot.count("subscribers", "status = 'unsubscribed'") and not bot.count("outbox"))
+        bot.stop(last)
+        assert len(ada.messages) == said + 1
+        assert sum("Your digest" in text for text in ada.texts) == 2
+        assert len(cards_in(ada.messages)) == bot.count("cards")
+        assert [refusal for refusal in telegram.refused if refusal[1] != 409] == []
+
+
+def test_workers_share_the_work_and_a_dead_ones_units_are_done_elsewhere(postgres_url, telegram, tmp_path):
+    posts = write_posts(tmp_path / "posts.jsonl", datetime.now(UTC), 6, days_ahead=3)
+    workers, units = (f"{queue.SCHEMA}.procrastinate_{table}" for table in ("workers", "jobs"))
+    with Deployment(tmp_path, postgres_url, telegram, QUARTILE_POSTS=posts) as bot:
+        bot.start()
+        worker = bot.start("worker", until="worker_ready")
+        for number in range(6):
+            telegram.chat(number + 1).say(f"/subscribe file:reader{number}")
+
+        def next_day():
+            eventually(lambda: bot.count("subscribers", "status = 'active'") == 6 and not bot.count(units))
+            bot.advance(days=1, minutes=1)
+
+        next_day()
+        eventually(lambda: bot.count("digests", SCHEDULED) == 6)
+        assert {"compose", "rebuild"} & {event["job"] for event in bot.events(worker, "job_ran")}
+
+        eventually(lambda: not bot.count("outbox") and not bot.count(units))
+        bot.kill(worker)
+        next_day()
+        eventually(lambda: bot.count(units))
+        # It dies holding every unit, and the wait that shows it to be dead is cut short.
+        with bot.db.begin() as connection:
+            connection.exec_driver_sql(f"SET LOCAL search_path = {queue.SCHEMA}")
+            connection.exec_driver_sql(
+                f"UPDATE {units} SET status = 'doing', worker_id = (SELECT min(id) FROM {workers})"
+            )
+            connection.exec_driver_sql(f"UPDATE {workers} SET last_heartbeat = now() - interval '1 minute'")
+        eventually(lambda: bot.count("digests", SCHEDULED) == 12 and not bot.count(units))
+        bot.stop(bot.start("worker", until="worker_ready"))
+
+
+@pytest.mark.parametrize(
+    ("command", "setting", "value"),
+    [("run", "TELEGRAM_BOT_TOKEN", ""), ("run", "TELEGRAM_BOT_TOKEN", "1:revoked"), ("worker", "DATABASE_URL", "")],
+)
+def test_a_bad_set_up_ends_with_one_sentence(sqlite_url, telegram, tmp_path, command, setting, value):
+    with Deployment(tmp_path, sqlite_url, telegram) as bot:
+        process = bot.start(command, **{setting: value, "QUARTILE_LOG_LEVEL": "warning"})
+        assert process.wait(60) == 2
+        [line] = process.log.read_text().splitlines()
+        assert setting in line

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from bot.sources.archive import UNKNOWN_AUTHOR
 from bot.sources.markup import parse_html, text_of, web_link
 from engine.posts import Account, Counts, Link, Media, Post, Reference
 
@@ -171,8 +172,7 @@ def _answered(status: Status, post: Post, origin: str) -> Reference | None:
     if status.in_reply_to_account_id == status.account.id:
         return Reference(f"{post.id.rpartition('/')[0]}/{status.in_reply_to_id}", post.author)
     # The parent's URI would cost a request, and a reply to someone else only needs to be known as one.
-    unnamed = Account("mastodon:unknown", "")
-    return Reference(f"{post.id}/parent", other.account(origin) if other else unnamed)
+    return Reference(f"{post.id}/parent", other.account(origin) if other else UNKNOWN_AUTHOR)
 
 
 def _read_content(status: Status, has_quote: bool) -> tuple[str, dict[str, str]]:

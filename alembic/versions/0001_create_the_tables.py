@@ -167,6 +167,7 @@ def upgrade() -> None:
         sa.Column("language", sa.Text(), nullable=False),
         sa.Column("zone", sa.Text(), nullable=False),
         sa.Column("local_time", sa.Time(), nullable=False),
+        sa.Column("chose_hour", sa.Boolean(), nullable=False),
         sa.Column("weekdays", sa.Text(), nullable=False),
         sa.Column("page_size", sa.Integer(), nullable=False),
         sa.Column("post_languages", sa.Text(), nullable=False),

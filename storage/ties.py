@@ -37,6 +37,7 @@ def remove(connection: sa.Connection, subscriber_id: int, role: Role, keys: Iter
 def of(connection: sa.Connection, subscriber_id: int) -> defaultdict[Role, set[str]]:
     """Account keys by role."""
     found: defaultdict[Role, set[str]] = defaultdict(set)
-    for role, key in connection.execute(sa.select(ties.c.role, ties.c.account).filter_by(subscriber_id=subscriber_id)):
+    query = sa.select(ties.c.role, ties.c.account).filter_by(subscriber_id=subscriber_id)
+    for role, key in connection.execute(query).all():
         found[role].add(key)
     return found

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from bot.app import App
 from bot.recommend.models import Models
-from bot.recommend.spans import CANDIDATE_AGE
+from bot.recommend.spans import CANDIDATE_AGE, FRIEND_POSTS
 from engine.annotations import AnnotatedPost
 from engine.interests.community import Community
 from engine.ranking.pool import Pool
@@ -19,8 +19,8 @@ from storage import annotations
 from storage.posts import IS_COLLECTED, posts
 from storage.schema import chunks
 
-COMMUNITY_POSTS = 200_000
-"""The newest so many describe the community."""
+COMMUNITY_POSTS = 100_000
+"""The newest so many describe the community, with the latest of any quieter account that a subscriber needs."""
 COMMUNITY_RENEWED = timedelta(days=1)
 SMALL = 20_000
 """Up to so many posts, taking in new ones is cheap enough to do before every page."""
@@ -73,6 +73,8 @@ class _Edition:
         self._community = Community.of([], now)
         self._waiting = annotations.collected(connection, limit=COMMUNITY_POSTS)
         self._known = set(self._waiting)
+        self._is_whole = len(self._known) < COMMUNITY_POSTS
+        self._looked_for: set[str] = set()
         self._annotated_again = 0
         self._shared: Shelf | None = None
         self._shared_cost = self._spent = 0
@@ -87,22 +89,31 @@ class _Edition:
         changed = annotations.collected(connection, posts.c.generation.between(self._generation + 1, generation))
         if self._shared:
             self._shared.changed.update(changed.values())
-        new = {key: author for key, author in changed.items() if key not in self._known}
-        self._annotated_again += len(changed) - len(new)
-        self._known.update(new)
-        self._waiting |= new
+        self._annotated_again += self._take_in(changed)
         self._generation = generation
 
     def community(self, connection: sa.Connection, accounts: Collection[str], now: datetime) -> Community:
+        strangers = {key for key in accounts if not self._community.latest(key)}
+        if strangers and not self._is_whole:
+            for key in strangers.difference(self._looked_for, self._waiting.values()):
+                self._take_in(annotations.collected(connection, posts.c.author == key, limit=FRIEND_POSTS))
+                self._looked_for.add(key)
         if self._waiting and (
             len(self._known) <= SMALL
             or now - self._updated_at > LARGE_COMMUNITY_LAG
-            or not {key for key in accounts if not self._community.latest(key)}.isdisjoint(self._waiting.values())
+            or (strangers and not strangers.isdisjoint(self._waiting.values()))
         ):
             new = annotations.stream(connection, self._waiting, self._models.annotator.vector_version)
             self._community = self._community.updated(new, now)
             self._waiting, self._updated_at = {}, now
         return self._community
+
+    def _take_in(self, authors: dict[str, str]) -> int:
+        """Returns how many of the posts were known already."""
+        new = {key: author for key, author in authors.items() if key not in self._known}
+        self._known.update(new)
+        self._waiting |= new
+        return len(authors) - len(new)
 
     def shelf(self, connection: sa.Connection, accounts: Collection[str], own: Collection[str], now: datetime) -> Shelf:
         """While the shared pool is out of date for a subscriber, they get a small one of their own.

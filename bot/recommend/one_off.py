@@ -112,7 +112,8 @@ def _gathered(settings: Settings, name: str, archive: Archive | None, also_tried
             with app.db.connect() as connection:
                 follows = list(accounts.by_keys(connection, ties.of(connection, subscriber.id)["follows"]).values())
                 feeds = (feed.key for feed in general_feeds(app))
-                read = {profile.account.key, *interests.friends_of(connection, subscriber.id), *feeds}
+                friends = interests.friends_of(connection, subscriber.id)
+                read = {profile.account.key, *friends, *(account.key for account in follows), *feeds}
                 fetched = posts.by_authors(connection, read, _EVER)
     return _Profile(profile.account, follows, archive, fetched, [str(error) for error in errors.values()])
 

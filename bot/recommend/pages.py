@@ -51,7 +51,7 @@ def rank_candidates(
     """Rebuild the subscriber's interests and score their candidates. Reads only the database."""
     now = app.now()
     reader, read = current_reader(app, subscriber_id, loaded)
-    read = read if among is None else among
+    read = read if among is None else among - reader.accounts
     with app.db.connect() as connection:
         latest = digests.latest(connection, subscriber_id)
         sent = digests.stories_since(connection, subscriber_id, now - STORIES_REMEMBERED)

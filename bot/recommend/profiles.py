@@ -35,7 +35,7 @@ def current_reader(app: App, subscriber_id: int, loaded: Models) -> tuple[Reader
         _annotate_for(app, subscriber_id, read | tied["own"])
     annotate_preferences(app, subscriber_id, loaded.annotator)
     with app.db.connect() as connection:
-        reader = load_reader(connection, subscriber_id, loaded.annotator.vector_version)
+        reader = load_reader(connection, subscriber_id, tied, loaded.annotator.vector_version)
     return replace(reader, preferences=with_current_keys(reader.preferences, loaded.annotator.current_key)), read
 
 

@@ -1,6 +1,6 @@
 """Reads what a subscriber has told us into the engine's `Reader`."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import sqlalchemy as sa
 from msgspec.structs import replace
@@ -12,15 +12,16 @@ from engine.interests.ratings import LATEST_RATINGS
 from engine.readers import Preference, Reader
 from storage import annotations, posts, preferences, ratings, ties
 
+Tied = Mapping[ties.Role, set[str]]
 _NOT_ANNOTATED = Annotation("", ())
 
 
-def load_reader(connection: sa.Connection, subscriber_id: int, vector_version: str) -> Reader:
+def load_reader(connection: sa.Connection, subscriber_id: int, tied: Tied, vector_version: str) -> Reader:
     def read(condition: sa.ColumnElement[bool], limit: int) -> Iterable[AnnotatedPost]:
         return annotations.load(connection, condition, vector_version, limit).values()
 
     return replace(
-        _with_posts(connection, subscriber_id, read),
+        _with_posts(connection, subscriber_id, tied, read),
         ratings=tuple(ratings.of(connection, subscriber_id, vector_version, LATEST_RATINGS)),
         preferences=tuple(preferences.of(connection, subscriber_id)),
     )
@@ -32,15 +33,15 @@ def load_ties(connection: sa.Connection, subscriber_id: int) -> Reader:
     def read(condition: sa.ColumnElement[bool], limit: int) -> Iterable[AnnotatedPost]:
         return (AnnotatedPost(post, _NOT_ANNOTATED) for post in posts.newest(connection, condition, limit))
 
-    return _with_posts(connection, subscriber_id, read)
+    return _with_posts(connection, subscriber_id, ties.of(connection, subscriber_id), read)
 
 
 def _with_posts(
     connection: sa.Connection,
     subscriber_id: int,
+    tied: Tied,
     read: Callable[[sa.ColumnElement[bool], int], Iterable[AnnotatedPost]],
 ) -> Reader:
-    tied = ties.of(connection, subscriber_id)
     uploaded = posts.uploaded_roles(connection, subscriber_id)
     own = [*read(posts.written_by(tied["own"]), OWN_POSTS)] if tied["own"] else []
     if "own" in uploaded:

@@ -3,6 +3,6 @@
 from datetime import timedelta
 
 CANDIDATE_AGE = timedelta(days=3)
-OWN_POSTS = 400
+OWN_POSTS = 300
 LIKES = 200
 FRIEND_POSTS = 10

@@ -1,0 +1,155 @@
+"""A day's work for many subscribers, done by real `quartile run` and `quartile worker` processes on Postgres.
+
+Every subscriber has 20 friends, drawn so that popular accounts are widely shared, and there are ten new posts for
+each subscriber. The texts are real, and all different. Needs TEST_POSTGRES_URL.
+"""
+
+import json
+import os
+import random
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import psutil
+import sqlalchemy as sa
+import typer
+
+from benchmarks.entity_sets import CONGRESS, KNOWLEDGE, QUARTILE, print_table, read
+from bot.app import App, open_app
+from bot.settings import Settings
+from bot.sources import post_file
+from storage import annotations, interests, posts, subscribers, ties
+from storage.digests import cards, digests
+from tests.conftest import postgres_database
+from tests.servers.telegram import Telegram
+
+FRIENDS = 20
+POSTS_PER_SUBSCRIBER, OWN_REPOSTS = 10, 2
+LONGEST_WAIT_SECONDS = 1800
+
+
+def write_day(path: Path, count: int) -> list[list[str]]:
+    """Writes the posts, and returns each subscriber's friends."""
+    chance, now = random.Random(1), datetime.now(UTC)
+    texts = list(dict.fromkeys(row["text"] for row in read(CONGRESS)))
+    authors = [f"author{number}" for number in range(count // 2)]
+    popularity = list(accumulate(1 / (place + 20) for place in range(len(authors))))
+    written: dict[str, list[dict[str, str]]] = {author: [] for author in authors}
+    for number in range(count * (POSTS_PER_SUBSCRIBER - OWN_REPOSTS)):
+        author, at = authors[number % len(authors)], now - timedelta(hours=chance.uniform(1, 23))
+        text = f"{texts[number % len(texts)]} ({number})"
+        written[author].append({"id": str(number), "author": author, "created_at": at.isoformat(), "text": text})
+    circles = []
+    with path.open("w") as file:
+        file.writelines(json.dumps(row) + "\n" for rows in written.values() for row in rows)
+        for reader in range(count):
+            circles.append(list(dict.fromkeys(chance.choices(authors, cum_weights=popularity, k=60)))[:FRIENDS])
+            for friend in circles[-1][:OWN_REPOSTS]:
+                original = chance.choice(written[friend])
+                repost = {"id": f"{reader}-{friend}", "author": f"reader{reader}", "repost_of": original}
+                file.write(json.dumps(original | repost) + "\n")
+    return circles
+
+
+def subscribe(app: App, circles: list[list[str]]) -> None:
+    with app.db.begin() as connection:
+        for number, circle in enumerate(circles):
+            due = {"status": "active", "next_digest_at": app.now(), "next_rebuild_at": app.now()}
+            subscriber = subscribers.add(connection, f"telegram:{number + 1}", app.now(), **due)
+            friends = [post_file.account(name) for name in circle]
+            ties.add(connection, subscriber.id, "own", [post_file.account(f"reader{number}")])
+            ties.add(connection, subscriber.id, "follows", friends)
+            interests.save_friends(connection, subscriber.id, {friend.key: 0.5 for friend in friends})
+
+
+@contextmanager
+def installation(knowledge: Path) -> Iterator[tuple[App, dict[str, str]]]:
+    with postgres_database() as url, TemporaryDirectory() as home, Telegram(flood=False) as telegram:
+        given = {
+            **telegram.settings,
+            **dict.fromkeys(("quartile_wikis", "quartile_feeds", "quartile_monitor"), ""),
+            "database_url": url,
+            "quartile_home": home,
+            "quartile_knowledge": str(knowledge.resolve()),
+            "quartile_posts": f"{home}/posts.jsonl",
+            "quartile_log_level": "warning",
+        }
+        with open_app(Settings.load(**given)) as app:
+            yield app, os.environ | {name.upper(): value for name, value in given.items()}
+
+
+def work(environment: dict[str, str], workers: int, is_done: Callable[[], bool]) -> tuple[float, float]:
+    """Seconds from start until done, and the largest process's megabytes. `quartile run` is one of the workers."""
+    began, largest = time.monotonic(), 0
+    with ExitStack() as stack:
+        for command in ["run", *["worker"] * (workers - 1)]:
+            process = stack.enter_context(subprocess.Popen([QUARTILE, command], env=environment))
+            stack.callback(process.terminate)
+        while not is_done():
+            if time.monotonic() - began > LONGEST_WAIT_SECONDS:
+                raise TimeoutError("The work was not finished in time.")
+            for child in psutil.Process().children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    largest = max(largest, child.memory_info().rss)
+            time.sleep(0.5)
+        return time.monotonic() - began, largest / 2**20
+
+
+def rows(app: App, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> int:
+    with app.db.connect() as connection:
+        return connection.execute(sa.select(sa.func.count()).select_from(table).where(*conditions)).scalar_one()
+
+
+def is_annotated(app: App) -> bool:
+    with app.db.connect() as connection:
+        return not annotations.count(connection, annotations.unannotated(), 1)
+
+
+def whole_day(count: int, workers: int, knowledge: Path) -> list[str]:
+    with installation(knowledge) as (app, environment):
+        subscribe(app, write_day(app.settings.home / "posts.jsonl", count))
+        started = app.now()
+        not_rebuilt = subscribers.subscribers.c.next_rebuild_at < started + timedelta(hours=12)
+
+        def is_done() -> bool:
+            return (
+                rows(app, digests) == count
+                and not rows(app, subscribers.subscribers, not_rebuilt)
+                and is_annotated(app)
+            )
+
+        seconds, megabytes = work(environment, workers, is_done)
+        figures = (count, rows(app, posts.posts, posts.IS_COLLECTED), rows(app, cards), workers, seconds, megabytes)
+        return [f"{figure:,.0f}" for figure in figures]
+
+
+def annotating_only(count: int, workers: int, knowledge: Path) -> float:
+    with installation(knowledge) as (app, environment):
+        write_day(path := app.settings.home / "posts.jsonl", count)
+        with app.db.begin() as connection:
+            posts.save(connection, post_file.read_posts(path), app.now())
+        return work(environment, workers, lambda: is_annotated(app))[0]
+
+
+def main(
+    sizes: Annotated[list[int] | None, typer.Argument(help="Numbers of subscribers. Default: 1000 10000.")] = None,
+    workers: int = 2,
+    compare_on: Annotated[int, typer.Option(help="Posts to annotate with one worker and two; 0 skips that.")] = 60_000,
+    knowledge: Path = KNOWLEDGE,
+) -> None:
+    header = ["Subscribers", "Posts", "Cards", "Workers", "Seconds", "Largest process, MB"]
+    print_table(header, [whole_day(size, workers, knowledge) for size in sizes or (1_000, 10_000)])
+    if compare_on:
+        one, two = (annotating_only(compare_on // POSTS_PER_SUBSCRIBER, count, knowledge) for count in (1, 2))
+        print(f"Annotating {compare_on:,} posts: {one:.0f} s on one worker, {two:.0f} s on two: {one / two:.2f} times")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,45 @@
+"""Wires the commands together and turns bad input into one sentence."""
+
+import os
+import sys
+
+import typer
+
+from bot.cli import annotate, database, demo, digest, doctor, knowledge, people, rank, run, status, worker
+from engine.errors import InputError
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Learns which named entities you care about and sends you the best of each day's posts.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    # Typer's own tracebacks can print local variables, tokens among them.
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    run.run,
+    worker.worker,
+    doctor.doctor,
+    status.status,
+    digest.digest,
+    annotate.annotate,
+    rank.rank,
+):
+    app.command()(command)
+app.add_typer(knowledge.commands, name="knowledge")
+app.add_typer(database.commands, name="database")
+app.add_typer(people.invites, name="invite")
+app.add_typer(people.subscribers, name="subscribers")
+
+
+def main() -> None:
+    # The arrays here are small: a BLAS thread pool only takes cores from other work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,52 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bot.demo.play import SAMPLES
+
+POSTS = SAMPLES / "posts.jsonl"
+
+
+def quartile(*arguments):
+    return subprocess.run([Path(sys.executable).with_name("quartile"), *arguments], capture_output=True, text=True)
+
+
+def test_an_author_in_the_files_gets_others_posts_with_reasons():
+    result = quartile("digest", "@Sample_You", "--posts", POSTS, "--json")
+    assert (result.returncode, result.stderr) == (0, "")
+    cards = [json.loads(line) for line in result.stdout.splitlines()]
+    texts = [json.loads(line)["text"] for line in POSTS.read_text(encoding="utf-8").splitlines()]
+    assert 4 <= len(cards) <= 10
+    assert all(card["why"] and card["author"] != "sample_you" and card["id"] for card in cards)
+    assert all(any(card["text"].startswith(text) for text in texts) for card in cards)
+
+
+def test_an_archive_seeds_the_profile(shared):
+    archive = shared / "data/archives/twitter-2024-alrocar.zip"
+    result = quartile("digest", archive, "--posts", POSTS)
+    assert result.returncode == 0
+    assert "Why: " in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["nobody", "--posts", POSTS], "no account nobody"),
+        (["ada", "--posts", "absent.jsonl"], "Cannot read absent.jsonl"),
+        (["sample_you", "--posts", POSTS, "--knowledge", "absent"], "absent"),
+    ],
+)
+def test_bad_input_gets_one_sentence(arguments, cause):
+    result = quartile("digest", *arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr
+    assert result.stderr.count("\n") == 1
+
+
+def test_help_loads_nothing_heavy():
+    program = "import sys, bot.cli.main; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"numpy", "sqlalchemy", "pydantic", "telegram", "httpx"}.intersection(loaded)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from bot.app import App
 from bot.channels.channel import Channel, Received
 from bot.channels.registry import channels
+from bot.conversation import handler
 from bot.messages import Incoming, Press
 from storage import inbox, outbox
 
@@ -37,13 +38,11 @@ def waiting(app: App) -> list[inbox.Waiting]:
 
 def answer(app: App, update: inbox.Waiting) -> None:
     """The update's effects, its replies and the mark that it is handled are one transaction."""
-    from bot.conversation.handler import handle
-
     with app.db.begin() as connection:
         if not inbox.take(connection, update.id):
             return
         incoming = read(connection, update)
-        toast = handle(app, connection, incoming)
+        toast = handler.handle(app, connection, incoming)
     acknowledge(app, incoming, toast)
 
 

@@ -12,10 +12,11 @@ from threading import Lock, Thread, Timer
 from typing import IO, Any, NamedTuple
 
 from bot import logs
-from bot.app import App, open_app
+from bot.app import App
 from bot.jobs.job import Job
-from bot.jobs.registry import jobs
+from bot.jobs.registry import JOBS
 from bot.runtime.loop import log_failure
+from storage.database import connect
 
 # Units take seconds. One that takes this long is stuck.
 LONGEST_UNIT_SECONDS = 900
@@ -124,17 +125,17 @@ def _serve() -> None:
     logs.configure(settings)
     if not urgent:
         os.nice(BACKGROUND_NICENESS)
-    with open_app(settings) as app:
-        known = jobs(app)
-        while True:
-            name, key = requests.get()
-            try:
-                known[name].run(app, key)
-            except Exception as error:
-                log_failure("job_error", error, job=name, key=key)
-                _write(answers, False)
-            else:
-                _write(answers, True)
+    # The parent has migrated the database.
+    app = App(settings, connect(settings.database))
+    while True:
+        name, key = requests.get()
+        try:
+            JOBS[name].run(app, key)
+        except Exception as error:
+            log_failure("job_error", error, job=name, key=key)
+            _write(answers, False)
+        else:
+            _write(answers, True)
 
 
 if __name__ == "__main__":

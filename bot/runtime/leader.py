@@ -10,7 +10,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from bot.app import App
 from bot.channels.registry import channels
 from bot.jobs.job import Lane as LaneName
-from bot.jobs.registry import jobs
+from bot.jobs.registry import JOBS
 from bot.runtime import metrics
 from bot.runtime.answerer import Answerer
 from bot.runtime.child import Child
@@ -57,7 +57,7 @@ def _lead(app: App, lock: LeaderLock, stopping: Event) -> None:
             lane.poke()
 
     def lane(kind: LaneName, urgent: bool) -> Lane:
-        own = [job for job in jobs(app).values() if (job.lane, job.urgent, job.per_machine) == (kind, urgent, False)]
+        own = [job for job in JOBS.values() if (job.lane, job.urgent, job.per_machine) == (kind, urgent, False)]
         child = Child(app, urgent) if kind == "cpu" and own else None
         if child:
             stack.callback(child.close)

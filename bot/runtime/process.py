@@ -10,7 +10,7 @@ from threading import Event, Timer
 
 from bot import logs
 from bot.app import App, open_app
-from bot.jobs.registry import jobs
+from bot.jobs.registry import JOBS
 from bot.runtime import monitor
 from bot.runtime.lane import Lane
 from bot.runtime.loop import Loop, log
@@ -38,7 +38,7 @@ def service(settings: Settings) -> Iterator[tuple[App, Event]]:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop)
     with open_app(settings) as app, monitor.serving(app):
-        own = [job for job in jobs(app).values() if job.per_machine]
+        own = [job for job in JOBS.values() if job.per_machine]
         # A full collection walks every imported module, and would stall a reply for tens of milliseconds.
         gc.freeze()
         with running(app, [Lane(app, "machine", own, slots=1)]):

@@ -9,7 +9,7 @@ import procrastinate
 from procrastinate.schema import SchemaManager
 
 from bot.app import App
-from bot.jobs.registry import jobs
+from bot.jobs.registry import JOBS
 from bot.runtime import metrics
 from bot.runtime.loop import log, log_failure
 from bot.runtime.queue import DEAD_AFTER, HEARTBEAT_SECONDS, SLOTS, TASK, pool_options
@@ -39,7 +39,7 @@ async def _work(app: App, stopping: Event) -> None:
     def run_unit(job: str, key: str) -> None:
         began, succeeded = time.monotonic(), False
         try:
-            jobs(app)[job].run(app, key)
+            JOBS[job].run(app, key)
             succeeded = True
         except Exception as error:
             log_failure("job_failed", error, job=job, key=key)

@@ -38,7 +38,7 @@ class Deployment:
         self.advance()
         self.environment = {
             "PATH": os.environ["PATH"],
-            "PYTHONPATH": str(Path(__file__).with_name("site")),
+            "PYTHONPATH": os.pathsep.join(map(str, (Path(__file__).with_name("site"), Path(__file__).parents[2]))),
             "TEST_CLOCK_FILE": str(folder / "clock"),
             "DATABASE_URL": database_url,
             "QUARTILE_HOME": str(folder / "home"),

@@ -4,7 +4,7 @@ Replays the congress set through the loopback X server, with the bot's own colle
 server's bill. Recall comes from the shared scorer, over the ten cards that were sent.
 
     python -m benchmarks.x_cost                    # the default budget, against unlimited reading
-    python -m benchmarks.x_cost --daily 0.05 0.1 0.25 0.5 --together 100
+    python -m benchmarks.x_cost --daily inf 0.05 0.1 0.25 0.5 --together 100
     python -m benchmarks.x_cost --split history    # for tuning: the history's last days stand in for the candidates
 """
 
@@ -17,6 +17,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta
+from math import inf
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -35,7 +36,7 @@ UNLIMITED = 1000.0
 
 
 def recall(folder: Path, known: set[str], outcomes: Iterable[Outcome]) -> float:
-    """The scorer counts each reader who was not sampled as 0, so only ratios mean anything."""
+    """The scorer counts each reader who was not sampled as 0, so callers scale the result up."""
     with TemporaryDirectory() as scratch:
         ranked = Path(scratch, "ranked.jsonl")
         # The scorer knows only the set's own posts. Leaving out the others changes nothing in a list of ten.
@@ -68,14 +69,14 @@ def report(label: str, outcomes: Sequence[Outcome], heads: int, found: float, ba
     later = [cost / heads for outcome in outcomes for cost in outcome.later_days]
     costs = " | ".join(f"${fmean(costs):.3f} | ${max(costs):.3f}" for costs in (first, later))
     kept = f"{found / baseline:.0%}" if baseline else ""
-    print(f"| {label} | {costs} | {found:.4f} | {kept} |", flush=True)
+    print(f"| {label} | {costs} | {found:.3f} | {kept} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--readers", type=int, default=100, help="how many to sample, each with a bot of their own")
     parser.add_argument("--days", type=int, default=10)
-    parser.add_argument("--daily", type=float, nargs="*", default=[0.25], help="caps in dollars; twice on day one")
+    parser.add_argument("--daily", type=float, nargs="*", default=[inf, 0.25], help="caps in dollars; twice on day one")
     parser.add_argument("--together", type=int, default=0, help="also run so many subscribers on one bot")
     parser.add_argument("--split", choices=("candidates", "history"), default="candidates")
     parser.add_argument("--knowledge", type=Path, default=Path("build/knowledge"))
@@ -105,24 +106,21 @@ def main() -> None:
             with answers_hidden(x, reader, first):
                 return live(x, clock, [reader], days, daily, options.knowledge)
 
-        print(f"{min(options.readers, len(readers))} of {len(readers)} readers, {days[0]} to {days[-1]}\n")
+        sample = readers[: options.readers]
+        print(f"{len(sample)} of {len(readers)} readers, {days[0]} to {days[-1]}\n")
         print("| Reading | First day, mean | most | Later days, mean | most | recall@10 | Kept |")
         print("|---|---|---|---|---|---|---|")
         baseline = 0.0
-        for daily in [UNLIMITED, *options.daily] if options.readers else []:
-            outcomes = [alone(reader, daily) for reader in readers[: options.readers]]
-            found = recall(folder, known, outcomes)
-            baseline = found if daily == UNLIMITED else baseline
-            report("Unlimited" if daily == UNLIMITED else f"${daily:.2f} a day", outcomes, 1, found, baseline)
+        for daily in sorted(options.daily, reverse=True):
+            outcomes = [alone(reader, min(daily, UNLIMITED)) for reader in sample]
+            found = recall(folder, known, outcomes) * len(readers) / len(sample)
+            baseline = found if daily == inf else baseline
+            report("Unlimited" if daily == inf else f"${daily:.2f} a day", outcomes, 1, found, baseline)
         if together := readers[: options.together]:
             outcomes = [live(x, clock, together, days, 0.25, options.knowledge)]
-            comparable = baseline if options.together == options.readers else 0
+            found = recall(folder, known, outcomes) * len(readers) / len(together)
             report(
-                f"$0.25, {len(together)} on one bot",
-                outcomes,
-                len(together),
-                recall(folder, known, outcomes),
-                comparable,
+                f"$0.25, {len(together)} on one bot", outcomes, len(together), found, baseline * (together == sample)
             )
 
 

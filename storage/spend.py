@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 from datetime import date, timedelta
-from typing import Literal
+from typing import Literal, get_args
 
 import sqlalchemy as sa
 from msgspec import Struct
 
-from storage.schema import Text, chunks, insert, insert_new, metadata, subscriber_column
+from storage.schema import RowId, Text, chunks, insert_new, metadata, subscriber_column
 from storage.subscribers import subscribers
 from storage.ties import ties
 
@@ -51,8 +51,34 @@ class Day(Struct, frozen=True):
         return self.reading + self.messages
 
 
+# These run several times for each request to X, where building them anew would cost more than the request.
+_DAY, _WHO, _AMOUNT = (
+    sa.bindparam("on", type_=sa.Date),
+    sa.bindparam("who", type_=RowId),
+    sa.bindparam("by", type_=RowId),
+)
+_READ = sa.select(spend_days).where(spend_days.c.day == _DAY)
+_CHANGE = spend_days.update().where(spend_days.c.day == _DAY)
+_LOCK = _CHANGE.values(reading=spend_days.c.reading).returning(*spend_days.c)
+_ADD = {purpose: _CHANGE.values({purpose: spend_days.c[purpose] + _AMOUNT}) for purpose in get_args(Purpose)}
+_THEIRS = sa.and_(spend_shares.c.subscriber_id == _WHO, spend_shares.c.day == _DAY)
+_READ_SHARE = sa.select(spend_shares.c.amount).where(_THEIRS)
+_ADD_SHARE = spend_shares.update().where(_THEIRS).values(amount=spend_shares.c.amount + _AMOUNT)
+_ON_X = sa.exists().where(
+    ties.c.subscriber_id == subscribers.c.id, ties.c.role.in_(("own", "chosen")), ties.c.account.startswith("x:")
+)
+_PAID_BEFORE = sa.exists().where(
+    spend_shares.c.subscriber_id == subscribers.c.id, spend_shares.c.day < _DAY, spend_shares.c.amount > 0
+)
+_PAYERS = (
+    sa.select(subscribers.c.id, ~_PAID_BEFORE)
+    .where((subscribers.c.status.in_(("joining", "active")) & _ON_X) | (subscribers.c.id == _WHO))
+    .order_by(subscribers.c.id)
+)
+
+
 def on(connection: sa.Connection, day: date) -> Day:
-    row = connection.execute(sa.select(spend_days).filter_by(day=day)).first()
+    row = connection.execute(_READ, {"on": day}).first()
     return Day(*row) if row else Day(day)
 
 
@@ -63,31 +89,33 @@ def since(connection: sa.Connection, first: date) -> list[Day]:
 
 def lock(connection: sa.Connection, day: date) -> Day:
     """The day's spend, which no other process can change until this transaction ends."""
-    statement = insert(connection, spend_days).values(day=day)
-    locking = statement.on_conflict_do_update(index_elements=["day"], set_={"day": statement.excluded.day})
-    return Day(*connection.execute(locking.returning(*spend_days.c)).one())
+    while not (row := connection.execute(_LOCK, {"on": day}).first()):
+        insert_new(connection, spend_days, [{"day": day}])
+    return Day(*row)
 
 
 def add(connection: sa.Connection, day: date, purpose: Purpose, subscriber_id: int | None, amount: int) -> None:
     """Book a cost, or with a negative amount give one back. The day must be locked."""
     if not amount:
         return
-    connection.execute(spend_days.update().filter_by(day=day).values({purpose: spend_days.c[purpose] + amount}))
-    if subscriber_id is not None:
-        # Selected from the subscribers, because this one may have left meanwhile.
-        row = sa.select(subscribers.c.id, sa.literal(day), sa.literal(amount)).where(subscribers.c.id == subscriber_id)
-        statement = insert(connection, spend_shares).from_select(["subscriber_id", "day", "amount"], row)
-        more = {"amount": spend_shares.c.amount + statement.excluded.amount}
-        connection.execute(statement.on_conflict_do_update(index_elements=spend_shares.primary_key, set_=more))
+    connection.execute(_ADD[purpose], {"on": day, "by": amount})
+    if (
+        subscriber_id is None
+        or connection.execute(_ADD_SHARE, {"on": day, "who": subscriber_id, "by": amount}).rowcount
+    ):
+        return
+    # Selected from the subscribers, because this one may have left meanwhile.
+    row = sa.select(subscribers.c.id, sa.literal(day), sa.literal(amount)).where(subscribers.c.id == subscriber_id)
+    connection.execute(spend_shares.insert().from_select(["subscriber_id", "day", "amount"], row))
 
 
 def share_spent(connection: sa.Connection, day: date, subscriber_id: int) -> int:
-    return connection.scalar(sa.select(spend_shares.c.amount).filter_by(subscriber_id=subscriber_id, day=day)) or 0
+    return connection.scalar(_READ_SHARE, {"on": day, "who": subscriber_id}) or 0
 
 
 def mark_ran_out(connection: sa.Connection, day: date) -> None:
     lock(connection, day)
-    connection.execute(spend_days.update().filter_by(day=day).values(ran_out=True))
+    connection.execute(_CHANGE.values(ran_out=True), {"on": day})
 
 
 def unpaid(connection: sa.Connection, day: date, objects: Collection[str]) -> set[str]:
@@ -102,15 +130,7 @@ def mark_paid(connection: sa.Connection, day: date, objects: Collection[str]) ->
 
 def payers(connection: sa.Connection, day: date, also: int | None) -> dict[int, bool]:
     """Who shares the budget, in the order of joining, and whether each has cost nothing before this day."""
-    on_x = sa.select(ties).where(
-        ties.c.subscriber_id == subscribers.c.id, ties.c.role.in_(("own", "chosen")), ties.c.account.startswith("x:")
-    )
-    earlier = sa.select(spend_shares).where(
-        spend_shares.c.subscriber_id == subscribers.c.id, spend_shares.c.day < day, spend_shares.c.amount > 0
-    )
-    reading = sa.and_(subscribers.c.status.in_(("joining", "active")), on_x.exists())
-    query = sa.select(subscribers.c.id, ~earlier.exists()).where(sa.or_(reading, subscribers.c.id == also))
-    return {one: bool(new) for one, new in connection.execute(query.order_by(subscribers.c.id))}
+    return {one: bool(new) for one, new in connection.execute(_PAYERS, {"on": day, "who": also})}
 
 
 def purge(connection: sa.Connection, today: date) -> None:

@@ -19,6 +19,7 @@ subscribers = sa.Table(
     sa.Column("language", Text, nullable=False, default="en"),
     sa.Column("zone", Text, nullable=False, default="UTC"),
     sa.Column("local_time", sa.Time, nullable=False),
+    sa.Column("chose_hour", sa.Boolean, nullable=False, default=False),
     sa.Column("weekdays", Json(tuple[int, ...]), nullable=False, default=tuple(range(7))),
     sa.Column("page_size", sa.Integer, nullable=False, default=10),
     sa.Column("post_languages", Json(tuple[str, ...]), nullable=False, default=()),
@@ -54,6 +55,8 @@ class Subscriber(Struct, frozen=True):
     """When they were asked whether they are still there, if they have not answered."""
     resume_at: datetime | None = None
     """The end of a pause; None for one without an end."""
+    chose_hour: bool = False
+    """Until they do, `local_time` is the time of day when they subscribed."""
 
 
 def _one(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Subscriber | None:

@@ -12,9 +12,12 @@ if TYPE_CHECKING:
     import sqlalchemy as sa
 
     from bot.app import App
+    from storage.subscribers import Subscriber
+
+Who = Annotated[str, typer.Argument(help="An ID or a CHAT from `quartile subscribers list`.")]
 
 invites = typer.Typer(help="Make, list and revoke invites.", no_args_is_help=True, rich_markup_mode=None)
-subscribers = typer.Typer(help="List and remove subscribers.", no_args_is_help=True, rich_markup_mode=None)
+subscribers = typer.Typer(help="List, export and remove subscribers.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @contextmanager
@@ -97,20 +100,34 @@ def list_subscribers() -> None:
     _print_table(("ID", "CHAT", "STATUS", "LANGUAGE", "DIGEST", "LAST SEEN", "ACCOUNTS"), rows, "No subscribers yet.")
 
 
+def _find(connection: "sa.Connection", who: str) -> "Subscriber":
+    import storage.subscribers
+
+    for subscriber in storage.subscribers.where(connection):
+        if who.strip().lower() in (str(subscriber.id), subscriber.chat):
+            return subscriber
+    raise InputError(f"There is no subscriber {who.strip()}; `quartile subscribers list` shows them.")
+
+
+@subscribers.command()
+def export(who: Who) -> None:
+    """Print what the subscriber's own /export would send them."""
+    from bot.conversation.export import describe, encode
+
+    with _transaction() as (app, connection):
+        typer.echo(encode(describe(connection, _find(connection, who), app.now())), nl=False)
+
+
 @subscribers.command()
 def remove(
-    who: Annotated[str, typer.Argument(help="An ID or a CHAT from `quartile subscribers list`.")],
+    who: Who,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Delete a subscriber and everything stored about them, as their own /delete does."""
-    import storage.subscribers
     from bot.conversation.membership import erase
 
-    name = who.strip().lower()
     with _transaction() as (app, connection):
-        found = next((one for one in storage.subscribers.where(connection) if name in (str(one.id), one.chat)), None)
-        if not found:
-            raise InputError(f"There is no subscriber {who.strip()}; `quartile subscribers list` shows them.")
+        found = _find(connection, who)
         if not yes:
             typer.confirm(f"Delete subscriber {found.id} ({found.chat}) for good?", abort=True, err=True)
         erase(app, connection, found)

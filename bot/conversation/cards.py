@@ -6,7 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from bot.app import App
-from bot.conversation.lookup import label, source_name
+from bot.conversation.lookup import label, source_name, web_link
 from bot.conversation.reasons import explain
 from bot.conversation.settings import describe_moment
 from bot.conversation.turn import Keyboard, Turn, is_metered
@@ -15,7 +15,7 @@ from bot.conversation.words import Piece, Words, join, plain, shorten
 from bot.messages import Button, Span
 from bot.recommend.page import Page
 from bot.schedule import local_date
-from engine.posts import Account, Post
+from engine.posts import Account, Post, source_of
 from storage import profiles
 from storage.dialogues import Choice
 from storage.digests import Card
@@ -31,11 +31,7 @@ _LONGEST_NOTE = 200
 
 def link_of(post: Post) -> str:
     """Where the words were first posted, if that is on the web."""
-    return _web((post.repost_of and post.repost_of.url) or post.url)
-
-
-def _web(url: str) -> str:
-    return url if url.lower().startswith(("https://", "http://")) else ""
+    return web_link((post.repost_of and post.repost_of.url) or post.url)
 
 
 def card_spans(words: Words, card: Card, now: datetime, longest: int = 0, compact: bool = False) -> list[Span]:
@@ -50,7 +46,7 @@ def card_spans(words: Words, card: Card, now: datetime, longest: int = 0, compac
 
     body: list[Piece] = [literal(post.text.strip(), longest, link)]
     for target in post.links[:LINKS_SHOWN]:
-        if target.url not in post.text and target.url != link and _web(target.url):
+        if target.url not in post.text and target.url != link and web_link(target.url):
             title = "" if target.title in post.text else shorten(target.title, _LONGEST_NOTE)
             body.append(join([literal(title, 0, ""), target.url], " "))
         elif target.title and target.title not in post.text and compact:
@@ -59,7 +55,7 @@ def card_spans(words: Words, card: Card, now: datetime, longest: int = 0, compac
         alt = shorten(post.media[0].alt, _LONGEST_NOTE)
         body.append(literal(words.text("card.picture_alt" if alt else "card.picture", alt=alt), 0, ""))
     if (quote := post.quote_of) and quote.text:
-        quoted = plain(literal(quote.text.strip(), longest // 3, _web(quote.url) or link))
+        quoted = plain(literal(quote.text.strip(), longest // 3, web_link(quote.url) or link))
         text = f"{plain(_byline(quote.author))}: {quoted}"
         body.append(Span("\n".join(f"> {line}" for line in text.splitlines()) if compact else text, style or "quote"))
     head = [
@@ -111,7 +107,8 @@ def card_buttons(words: Words, card: Card) -> Keyboard:
 
 
 def _preview(post: Post) -> str:
-    urls = (_web(one.url) for one in (*post.media[:1], *post.links[:1]))
+    article = post.url if source_of(post.id) == "feed" else ""
+    urls = map(web_link, (article, *(one.url for one in (*post.media[:1], *post.links[:1]))))
     return "" if post.warning else next(filter(None, urls), "")
 
 

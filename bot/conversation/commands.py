@@ -54,6 +54,10 @@ def parse_command(text: str) -> Command | None:
     return Command(_NAMES.get(word, ""), argument.strip(), bool(found[1]), word) if found[1] or word in _NAMES else None
 
 
+def is_turkish(command: Command) -> bool:
+    return command.word in ("abone", "basla", "yardim")
+
+
 def nearest_command(word: str) -> str:
     """The command that a mistyped word may have meant, if any."""
     found = process.extractOne(word, _NAMES.keys(), scorer=OSA.distance, score_cutoff=1 if len(word) < 7 else 2)

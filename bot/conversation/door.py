@@ -4,9 +4,10 @@ import re
 from datetime import timedelta
 
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from bot.app import App
-from bot.conversation.commands import parse_command
+from bot.conversation.commands import is_turkish, parse_command
 from bot.conversation.turn import is_metered, words_for
 from bot.conversation.words import language_for
 from bot.messages import Incoming, Outgoing, Press, Said, Uploaded
@@ -50,6 +51,9 @@ def admit(app: App, connection: sa.Connection, incoming: Incoming) -> tuple[Subs
     rest = use_invite(app, connection, incoming.chat, text)
     command = parse_command(text if rest is None else rest)
     name = command.name if command else ""
+    # X does not say what language someone uses.
+    if command and is_turkish(command):
+        incoming = replace(incoming, language="tr")
     if rest is not None:
         event = Said(rest if name == "subscribe" else "/start")
     elif not is_open:

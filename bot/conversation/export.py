@@ -4,6 +4,7 @@ from datetime import datetime
 
 import msgspec
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from bot.conversation import export_format as form
 from bot.conversation import limits
@@ -21,6 +22,7 @@ from engine.reasons import Interest
 from storage import accounts, annotations, interests, posts, preferences, profiles, ratings, ties
 from storage.subscribers import Subscriber
 
+INTERESTS_IN_A_DM = 20
 _ROLES: tuple[ties.Role, ...] = ("own", "follows", "chosen", "dropped")
 
 
@@ -31,6 +33,9 @@ def ask(turn: Turn, _typed: str) -> None:
 def write(work: Work) -> Finish:
     with work.app.db.connect() as connection:
         document = describe(connection, work.subscriber, work.app.now())
+    if is_metered(work.subscriber.chat):
+        # Text is paid for by the message, so it holds only the strongest of what a restore derives again.
+        document = replace(document, interests=document.interests[:INTERESTS_IN_A_DM], friends=[])
     file = Attachment("document", "quartile-export.json", encode(document, compact=is_metered(work.subscriber.chat)))
 
     def finish(turn: Turn) -> None:
@@ -91,6 +96,7 @@ def restore(turn: Turn, document: form.Document) -> None:
         turn,
         language=language_for(settings.language),
         zone=settings.zone,
+        chose_hour=True,
         local_time=settings.time.replace(second=0, microsecond=0),
         weekdays=tuple(sorted(set(settings.weekdays))),
         page_size=settings.page_size,

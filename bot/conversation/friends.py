@@ -16,9 +16,10 @@ from bot.conversation.lookup import (
     label_with_source,
     look_up,
     split_list,
+    web_link,
 )
 from bot.conversation.turn import Turn
-from bot.conversation.words import Piece, join, shorten
+from bot.conversation.words import Piece, Words, join, shorten
 from bot.messages import Span
 from bot.sources.registry import general_feeds
 from engine.posts import Account, source_of
@@ -29,8 +30,9 @@ from storage.dialogues import Choice
 _CLOSE_SPELLING = 70
 
 
-def linked(account: Account) -> Span:
-    return Span(shorten(label(account), 60), url=account.url)
+def _linked(words: Words, account: Account) -> Span:
+    """Without markup, a link beside every name would bury the names."""
+    return Span(shorten(label(account), 60), url=web_link(account.url) if words.slashes else "")
 
 
 def show(turn: Turn, _typed: str) -> None:
@@ -38,20 +40,22 @@ def show(turn: Turn, _typed: str) -> None:
     ranks = interests.friends_of(turn.connection, turn.id)
     people = [key for key in ranks if key in known and source_of(key) != "feed" and key not in tied["dropped"]]
     lines = [
-        join([f"{place}.", linked(known[key]), shorten(known[key].name, 40), f"· {words.decimal(ranks[key])}"], " ")
+        join(
+            [f"{place}.", _linked(words, known[key]), shorten(known[key].name, 40), f"· {words.decimal(ranks[key])}"],
+            " ",
+        )
         for place, key in enumerate(people, 1)
     ]
 
     def listing(key: str, keys: set[str]) -> list[Span]:
         listed = sorted((known[one] for one in keys if one in known), key=lambda account: fold(label(account)))
-        return words(key, names=join(map(linked, listed), ", ")) if listed else []
+        return words(key, names=join((_linked(words, one) for one in listed), ", ")) if listed else []
 
-    feeds = sum(feed.key not in tied["dropped"] for feed in general_feeds(turn.app))
     others: list[Piece] = [
         listing("friends.own", {key for key in tied["own"] if key in known and known[key].handle}),
         listing("friends.chosen", tied["chosen"]),
         listing("friends.dropped", tied["dropped"]),
-        words("friends.feeds", count=feeds) if feeds else "",
+        listing("friends.feeds", {feed.key for feed in general_feeds(turn.app)} - tied["dropped"] - tied["chosen"]),
     ]
     ranked = join([words("friends.title"), *lines], "\n") if lines else words("friends.none")
     turn.send(ranked, join(others, "\n"), words("friends.how"))
@@ -144,5 +148,5 @@ def drop(turn: Turn, key: str) -> None:
     else:
         ties.remove(turn.connection, turn.id, "chosen", [key])
         ties.add(turn.connection, turn.id, "dropped", [account])
-        turn.say("friends.unfollowed", name=label(account))
+        turn.say("friends.unfollowed_feed" if source_of(key) == "feed" else "friends.unfollowed", name=label(account))
     turn.profile_changed()

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from datetime import time as clock_time
+from zoneinfo import ZoneInfo
 
 import msgspec
 
@@ -28,7 +28,7 @@ from bot.messages import Span
 from bot.sources.registry import switched_on
 from bot.sources.source import SourceError
 from engine.posts import Account, source_of
-from storage import dialogues, errands, interests, preferences, profiles, ties
+from storage import dialogues, interests, preferences, profiles, ties
 from storage.dialogues import Choice
 
 TOP_INTERESTS = 8
@@ -173,20 +173,15 @@ def welcome(work: Work) -> Finish:
         if page is None:
             turn.conclude(*work.details["notes"], _findings(turn, work), turn.words("join.added"))
             return
-        joined = turn.subscriber.created_at
-        has_no_hour = turn.subscriber.zone == "UTC" and turn.subscriber.local_time == clock_time(
-            joined.hour, joined.minute
-        )
-        if has_no_hour:
-            turn.change(local_time=clock_time(turn.now.hour, turn.now.minute))
+        if not turn.subscriber.chose_hour:
+            local = turn.now.astimezone(ZoneInfo(turn.subscriber.zone))
+            turn.change(local_time=local.time().replace(second=0, microsecond=0))
         membership.activate(turn)
         turn.conclude(*work.details["notes"], _findings(turn, work), turn.words("join.stored_short"))
         pages.deliver(turn, page)
-        if not has_no_hour:
+        if turn.subscriber.chose_hour or dialogues.pending(turn.connection, turn.id, turn.now):
             turn.send(join([describe_schedule(turn), describe_next(turn)], " "), silent=True)
-        elif (
-            not dialogues.pending(turn.connection, turn.id, turn.now) and len(errands.of(turn.connection, turn.id)) == 1
-        ):
+        else:
             offer_time(turn)
 
     return finish

@@ -89,6 +89,11 @@ def label(account: Account) -> str:
     return f"@{account.handle}" if account.handle else account.name or account.url or account.key
 
 
+def web_link(url: str) -> str:
+    """The URL if a channel can link to it, and otherwise nothing."""
+    return url if re.fullmatch(r"https?://[^\s/]+\S*", url, re.I) else ""
+
+
 def source_name(words: Words, source: str) -> str:
     return words.text(f"source.{source}") if source in ("feed", "file") or source not in KINDS else KINDS[source].name
 
@@ -111,7 +116,6 @@ def explain_problem(words: Words, name: str, problem: Problem, source: str) -> l
 
 def explain_lookup(words: Words, lookup: Lookup) -> list[Span]:
     if not lookup.problems:
-        return words(
-            "account.x_off" if parse_address(lookup.typed) else "account.unclear", name=shorten(lookup.typed, 80)
-        )
+        is_on_x = any(address.source == "x" for address in parse_address(lookup.typed))
+        return words("account.x_off" if is_on_x else "account.unclear", name=shorten(lookup.typed, 80))
     return explain_problem(words, lookup.typed, lookup.problem, lookup.problems[lookup.problem])

@@ -11,10 +11,11 @@ from functools import cache
 from threading import Lock
 
 from matplotlib.figure import Figure
-from matplotlib.font_manager import findfont, get_font
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter
 
 from bot.conversation.words import Words, shorten
@@ -36,7 +37,7 @@ _COLOURS = {
 _INK, _FAINT = "#1F2933", "#7B8794"
 _PEOPLE_X, _ENTITIES_X = 2.35, 4.55
 _WIDTH, _ROW, _TOP, _BOTTOM = 8.0, 0.4, 1.05, 0.75  # Inches.
-_DPI = 135
+_DPI, _POINTS_PER_INCH = 135, 72
 
 # matplotlib shares its fonts between figures, and they are not thread-safe.
 _drawing = Lock()
@@ -72,8 +73,9 @@ def interest_graph(words: Words, nodes: Sequence[Node], total: int) -> bytes:
         levels = {person: level(place, len(people)) for place, person in enumerate(people)}
         for person, y in levels.items():
             axes.plot(_PEOPLE_X, y, "o", markersize=9, color=_INK)
-            label = shorten(_drawable(person), 17)
-            axes.text(_PEOPLE_X - 0.16, y, label, size=12, ha="right", va="center", color=_INK, parse_math=False)
+            label = shorten(_drawable(person), 20)
+            size = _size_to_fit([label], 12, _PEOPLE_X - 0.3)
+            axes.text(_PEOPLE_X - 0.16, y, label, size=size, ha="right", va="center", color=_INK, parse_math=False)
         for place, node in enumerate(shown):
             y, colour = level(place, len(shown)), _COLOURS.get(node.type, _COLOURS["Thing"])
             for person, part in node.sources.items():
@@ -81,7 +83,7 @@ def interest_graph(words: Words, nodes: Sequence[Node], total: int) -> bytes:
                     axes.add_patch(_edge(levels[person], y, min(1.0, part / top_weight), colour))
             axes.plot(_ENTITIES_X, y, "o", markersize=7 + 15 * math.sqrt(node.weight / top_weight), color=colour)
             lines = textwrap.wrap(shorten(_drawable(node.name), 54), 28, max_lines=2, placeholder="…")
-            size = 13 if len(lines) < 2 else 10.5
+            size = _size_to_fit(lines, 13 if len(lines) < 2 else 10.5, _WIDTH - _ENTITIES_X - 0.4)
             axes.text(_ENTITIES_X + 0.26, y, "\n".join(lines), size=size, va="center", color=_INK, parse_math=False)
         keys = [
             Line2D([], [], marker="o", linestyle="", color=colour, label=words.text(f"type.{kind}"))
@@ -101,6 +103,12 @@ def _people(nodes: Sequence[Node]) -> list[str]:
     return sorted(main, key=lambda one: sum(place * part for place, part in enumerate(parts[one])) / sum(parts[one]))
 
 
+def _size_to_fit(lines: Sequence[str], size: float, inches: float) -> float:
+    font = FontProperties(size=size)
+    widest = max(text_to_path.get_text_width_height_descent(line, font, ismath=False)[0] for line in lines)
+    return size * min(1.0, inches * _POINTS_PER_INCH / max(widest, 1))
+
+
 def _edge(start: float, end: float, strength: float, colour: str) -> PathPatch:
     middle = (_PEOPLE_X + _ENTITIES_X) / 2
     points = [(_PEOPLE_X, start), (middle, start), (middle, end), (_ENTITIES_X, end)]
@@ -110,14 +118,15 @@ def _edge(start: float, end: float, strength: float, colour: str) -> PathPatch:
 
 def quality_chart(words: Words, days: Sequence[date], series: Mapping[str, Sequence[float | None]]) -> bytes:
     """A line for each measure, between 0 and 1."""
-    styles = (("#009E73", "o"), ("#0072B2", "s"), ("#E69F00", "^"))
+    # Each is thinner than the one before, so that lines which coincide can all be seen.
+    styles = (("#009E73", "o", 4.0), ("#0072B2", "s", 2.2), ("#E69F00", "^", 1.4))
     with _drawing:
         figure = Figure(figsize=(_WIDTH, 4.6), dpi=_DPI)
         axes = figure.add_axes((0.09, 0.2, 0.87, 0.64), ylim=(-0.04, 1.04), xlim=(-0.5, len(days) - 0.5))
         figure.text(0.045, 0.9, words.text("picture.chart"), size=17, weight="bold", color=_INK)
-        for (name, values), (colour, marker) in zip(series.items(), styles, strict=False):
+        for (name, values), (colour, marker, width) in zip(series.items(), styles, strict=False):
             if points := [(place, value) for place, value in enumerate(values) if value is not None]:
-                axes.plot(*zip(*points, strict=True), marker=marker, color=colour, linewidth=2, label=name, alpha=0.85)
+                axes.plot(*zip(*points, strict=True), marker=marker, ms=3 + 2 * width, c=colour, lw=width, label=name)
         marked = range(len(days) - 1, -1, -math.ceil(len(days) / 7))
         axes.set_xticks(marked, [words.day(days[place], "d MMM") for place in marked])
         axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: words.percent(round(share, 2))))

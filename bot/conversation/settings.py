@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo
 
@@ -70,14 +70,16 @@ def set_time(turn: Turn, typed: str) -> None:
         choices = [Choice(_with_clock(turn, zone), f"time {hour}{zone}") for zone in zones]
         turn.ask(turn.words(key, typed=shorten(when.unclear or typed, 60)), choices, typed=f"time_after {hour}")
         return
-    zone_is_unknown = turn.subscriber.zone == "UTC" and not when.zones
-    apply_schedule(
-        turn,
-        local_time=turn.subscriber.local_time if when.hour is None else when.hour,
-        zone=when.zones[0] if when.zones else turn.subscriber.zone,
-    )
+    before, zone = turn.subscriber, when.zones[0] if when.zones else turn.subscriber.zone
+    if when.hour:
+        apply_schedule(turn, zone=zone, local_time=when.hour, chose_hour=True)
+    elif before.chose_hour:
+        apply_schedule(turn, zone=zone)
+    else:
+        moment = datetime.combine(local_date(before, turn.now), before.local_time, ZoneInfo(before.zone))
+        apply_schedule(turn, zone=zone, local_time=moment.astimezone(ZoneInfo(zone)).time())
     done = join([describe_schedule(turn), describe_next(turn)], " ")
-    if zone_is_unknown or when.hour is None:
+    if not turn.subscriber.chose_hour or (zone == "UTC" and not when.zones):
         turn.ask(join([done, turn.words("time.ask_zone" if when.hour else "time.ask_hour")], "\n"), typed="maybe_time")
     else:
         turn.send(done)
@@ -96,11 +98,13 @@ def is_time(typed: str) -> bool:
 
 
 def offer_time(turn: Turn) -> None:
-    turn.ask(turn.words("time.offer", time=f"{turn.subscriber.local_time:%H:%M}"), typed="maybe_time", silent=True)
+    subscriber = turn.subscriber
+    when = {"time": f"{subscriber.local_time:%H:%M}", "zone": zone_name(subscriber.zone, subscriber.language)}
+    turn.ask(turn.words("time.offer", **when), typed="maybe_time", silent=True)
 
 
 def _with_clock(turn: Turn, zone: str) -> str:
-    now: time = turn.now.astimezone(ZoneInfo(zone)).time()
+    now = turn.now.astimezone(ZoneInfo(zone)).time()
     return turn.words.text("time.zone_now", zone=zone_name(zone, turn.subscriber.language), time=f"{now:%H:%M}")
 
 

@@ -1,13 +1,11 @@
 """/like, /less, /mute and /unmute: what the subscriber tells us outright."""
 
 import hashlib
-import json
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
 from bot.conversation import limits
 from bot.conversation.circle import accounts_named
@@ -16,15 +14,14 @@ from bot.conversation.lookup import explain_lookup, is_address, label, look_up, 
 from bot.conversation.turn import Turn
 from bot.conversation.words import Piece, join, shorten
 from bot.messages import Span
+from engine.knowledge.keys import alias_key
 from engine.readers import Preference, PreferenceKind, Stance
 from engine.text.casing import fold
 from storage import preferences, profiles
 from storage.dialogues import Choice
 
 _QUOTES = "\"'“”‘’«»"
-_SUGGESTIONS = 3
 _MUTES_AS_BUTTONS = 20
-_SHORTEST_MISSPELLING = 5
 
 
 class Subject(NamedTuple):
@@ -43,7 +40,7 @@ def subject_of(preference: Preference) -> Subject:
 
 
 def comparable(name: str) -> str:
-    return " ".join(re.findall(r"[\w&+]+", re.sub(r"[.']", "", fold(name)))) or fold(name)
+    return alias_key(name) or fold(name)
 
 
 def phrase(typed: str) -> Subject:
@@ -136,55 +133,6 @@ def find_authors(work: Work) -> Finish:
             turn.send(*failed)
 
     return finish
-
-
-def check_spelling(work: Work) -> Finish:
-    """The phrases already count as typed. Offer names for a misspelt one, and widen a mute to its entity."""
-    from bot.recommend.models import models
-    from engine.knowledge.keys import alias_key
-
-    loaded, typed, stance = models(work.app), work.details["phrases"], work.details["stance"]
-    with work.app.db.connect() as connection:
-        seen = [*profiles.recent_entity_names(connection), *profiles.entity_names(connection, work.subscriber.id)]
-    names = {
-        form: Subject("entity", key, name)
-        for key, name in seen
-        for form in (comparable(name), comparable(name).rpartition(" ")[2])
-    }
-    entities, doubts = {}, []
-    for text, found in zip(typed, loaded.annotator.annotate(typed), strict=True):
-        key = comparable(text)
-        counts = [loaded.knowledge.ngrams(lang).count(key) for lang in loaded.knowledge.languages]
-        if whole := [one for one in found.mentions if one.linked and one.end - one.start == len(text)]:
-            entities[text] = Subject("entity", whole[0].key, text)
-        if key not in names and len(key) >= _SHORTEST_MISSPELLING and not any(counts):
-            close = process.extract(key, names.keys(), scorer=OSA.distance, score_cutoff=1 + len(key) // 9)
-            # "space" is a word of its own, not "SpaceX" cut short.
-            meant = dict.fromkeys(names[form] for form, _, _ in close if len(key) > 5 or not form.startswith(key))
-            if meant and not loaded.knowledge.has_alias(alias_key(text)):
-                doubts.append((text, list(meant)[:_SUGGESTIONS]))
-
-    def finish(turn: Turn) -> None:
-        standing = {one.key for one in preferences.of(turn.connection, turn.id) if one.stance == stance}
-        for text, entity in entities.items():
-            if stance == "muted" and phrase(text).key in standing and all(text != doubt for doubt, _ in doubts):
-                drop(turn, phrase(text))
-                put(turn, entity, stance)
-        if open_doubts := [(text, meant) for text, meant in doubts if phrase(text).key in standing]:
-            choices = [
-                Choice(subject.label, "instead " + json.dumps([text, subject.key, subject.label, stance]))
-                for text, meant in open_doubts
-                for subject in meant
-            ]
-            turn.ask(turn.words("wish.did_you_mean", typed=turn.words.listing(x for x, _ in open_doubts)), choices)
-
-    return finish
-
-
-def take_suggestion(turn: Turn, stored: str) -> None:
-    typed, key, name, stance = json.loads(stored)
-    drop(turn, phrase(typed))
-    apply(turn, [Subject("entity", key, name)], stance)
 
 
 def _muted(turn: Turn) -> list[Subject]:

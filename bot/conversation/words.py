@@ -80,7 +80,7 @@ class Words:
         return dates.format_date(day, order.get(pattern, pattern), locale=self.language)
 
     def weekday(self, number: int) -> str:
-        return str(dates.get_day_names("abbreviated", locale=self.language)[number])
+        return str(dates.get_day_names("wide", locale=self.language)[number])
 
     def ago(self, age: timedelta) -> str:
         minutes = int(age.total_seconds() // 60)
@@ -88,7 +88,7 @@ class Words:
             return self.text("age.now")
         if minutes < 60:
             return self.text("age.minutes", count=minutes)
-        if minutes < 48 * 60:
+        if minutes < 24 * 60:
             return self.text("age.hours", count=minutes // 60)
         return self.text("age.days", count=minutes // (24 * 60))
 

@@ -7,7 +7,7 @@ from functools import partial
 import structlog
 
 from bot.app import App
-from bot.conversation import export, friends, interests, joining, pages, stats, uploads, why, wishes
+from bot.conversation import export, friends, interests, joining, pages, spelling, stats, uploads, why, wishes
 from bot.conversation.errand import Finish, Stage, Work
 from bot.conversation.turn import Turn
 from bot.jobs.job import Job
@@ -33,7 +33,7 @@ _CPU: Mapping[str, Stage] = {
     "welcome": joining.welcome,
     "page": pages.make_page,
     "why_not": why.find_out,
-    "spelling": wishes.check_spelling,
+    "spelling": spelling.check,
 }
 
 

@@ -1,0 +1,99 @@
+"""Checks typed phrases against known names, after they have already been applied as typed."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from bot.conversation import wishes
+from bot.conversation.errand import Finish, Work
+from bot.conversation.turn import Turn
+from bot.conversation.wishes import Subject, phrase
+from engine.knowledge.keys import alias_key, display_name
+from engine.text.spelling import Speller
+from storage import preferences, profiles
+from storage.dialogues import Choice
+
+if TYPE_CHECKING:
+    from engine.knowledge.base import KnowledgeBase
+
+SUGGESTIONS = 3
+SHORTEST_MISSPELLING = 5
+LETTERS_PER_SLIP = 6
+MOST_SLIPS = 2
+TITLES_PER_WORD = 3000
+
+
+def check(work: Work) -> Finish:
+    """Offer names for a misspelt phrase, and widen a mute to the entity that it names, under all its aliases."""
+    from bot.recommend.models import models
+
+    loaded, typed, stance = models(work.app), work.details["phrases"], work.details["stance"]
+    with work.app.db.connect() as connection:
+        seen = [*profiles.recent_entity_names(connection), *profiles.entity_names(connection, work.subscriber.id)]
+    names = {
+        form: Subject("entity", key, name)
+        for key, name in seen
+        for form in (alias_key(name), alias_key(name).rpartition(" ")[2])
+    }
+    doubts = {text: meant for text in typed if (meant := suggestions(text, names, loaded.knowledge))}
+    entities = {
+        text: Subject("entity", mention.key, text)
+        for text, found in zip(typed, loaded.annotator.annotate(typed), strict=True)
+        for mention in found.mentions
+        if stance == "muted" and text not in doubts and mention.linked and mention.end - mention.start == len(text)
+    }
+
+    def finish(turn: Turn) -> None:
+        standing = {one.key for one in preferences.of(turn.connection, turn.id) if one.stance == stance}
+        for text, entity in entities.items():
+            if phrase(text).key in standing and entity.key not in standing:
+                wishes.drop(turn, phrase(text))
+                wishes.put(turn, entity, stance)
+        if unsure := [text for text in doubts if phrase(text).key in standing]:
+            choices = [
+                Choice(meant.label, f"instead {json.dumps([text, meant.key, meant.label, stance])}")
+                for text in unsure
+                for meant in doubts[text]
+            ]
+            turn.ask(turn.words("wish.did_you_mean", typed=turn.words.listing(unsure)), choices)
+
+    return finish
+
+
+def take_suggestion(turn: Turn, stored: str) -> None:
+    typed, key, name, stance = json.loads(stored)
+    wishes.drop(turn, phrase(typed))
+    wishes.apply(turn, [Subject("entity", key, name)], stance)
+
+
+def suggestions(typed: str, seen: Mapping[str, Subject], knowledge: "KnowledgeBase") -> list[Subject]:
+    """The names nearest to a phrase that is neither a name nor made of known words. Those seen in posts come first."""
+    key = alias_key(typed)
+    vocabularies = [knowledge.ngrams(lang) for lang in knowledge.languages]
+    is_words = all(any(vocabulary.count(word) for vocabulary in vocabularies) for word in key.split())
+    if len(key) < SHORTEST_MISSPELLING or is_words or key in seen or knowledge.has_alias(key):
+        return []
+    slips = min(MOST_SLIPS, max(1, len(key) // LETTERS_PER_SLIP))
+    forms = list(dict.fromkeys([*seen, *_aliases_near(key, knowledge)]))
+    ranked = []
+    for form, distance, _ in process.extract(key, forms, scorer=OSA.distance, score_cutoff=slips, limit=None):
+        alias = knowledge.alias(form)
+        # "space" is a word of its own, not "SpaceX" cut short.
+        if len(key) == SHORTEST_MISSPELLING and form.startswith(key):
+            continue
+        if form in seen:
+            ranked.append((distance, float("-inf"), seen[form]))
+        elif alias and alias.candidates and (entity := alias.candidates[0].entity):
+            ranked.append((distance, -entity.popularity, Subject("entity", entity.key, display_name(entity.key))))
+    return list({subject.key: subject for _, _, subject in sorted(ranked)}.values())[:SUGGESTIONS]
+
+
+def _aliases_near(key: str, knowledge: "KnowledgeBase") -> Iterator[str]:
+    words = key.split()
+    for lang in knowledge.languages:
+        yield " ".join(map(Speller(knowledge.ngrams(lang), lang).correct, words))
+    for word in words if len(words) > 1 else ():
+        yield from knowledge.titles_containing(word, TITLES_PER_WORD)

@@ -1,0 +1,121 @@
+"""People who talk to the real bot through the loopback Telegram server, about the demo's sample posts."""
+
+import pytest
+
+from bot.channels.registry import channels
+from bot.demo.play import SAMPLES, START, SUBSCRIBE
+from bot.runtime.inline import poll, settle
+from engine.knowledge.tables import import_tables
+from storage import subscribers
+from tests.servers.telegram import Telegram
+
+
+class Person:
+    """Each action runs the bot until it is quiet, and returns what it newly sent."""
+
+    def __init__(self, bot, chat):
+        self.bot, self.chat, self.toast = bot, chat, ""
+
+    def do(self, action, *arguments, **options):
+        before = len(self.chat.messages)
+        result = action(*arguments, **options)
+        self.bot.work()
+        if action == self.chat.press:
+            self.toast = (
+                self.bot.telegram.wait(lambda: result in self.bot.telegram.toasts) and self.bot.telegram.toasts[result]
+            )
+        return Replies(self.chat.messages[before:])
+
+    def say(self, text, reply_to=None):
+        return self.do(self.chat.say, text, reply_to)
+
+    def press(self, message, label="", data=None):
+        return self.do(self.chat.press, message, label, data)
+
+    def react(self, message, *emojis, old=()):
+        return self.do(self.chat.react, message, *emojis, old=old)
+
+    def upload(self, name, content):
+        return self.do(self.chat.upload, name, content)
+
+    def wait(self, **duration):
+        return self.do(self.bot.clock.advance, **duration)
+
+    def join(self):
+        return self.say(SUBSCRIBE)
+
+    def read(self, query):
+        """What a storage function says about this subscriber."""
+        with self.bot.app.db.connect() as connection:
+            return query(connection, subscribers.by_chat(connection, self.chat.address).id)
+
+    @property
+    def subscriber(self):
+        with self.bot.app.db.connect() as connection:
+            return subscribers.by_chat(connection, self.chat.address)
+
+
+class Replies(list):
+    @property
+    def text(self):
+        return "\n".join(message.text for message in self)
+
+    @property
+    def cards(self):
+        return Replies(message for message in self if message.buttons and "👎" in message.buttons[0][0]["text"])
+
+    def with_text(self, words):
+        return next(message for message in self if words in message.text)
+
+
+class Bot:
+    def __init__(self, make_app, telegram, clock, settings):
+        self.make_app, self.telegram, self.clock, self.settings = make_app, telegram, clock, settings
+        self._app = None
+
+    @property
+    def app(self):
+        self._app = self._app or self.make_app(**self.settings)
+        return self._app
+
+    def restart(self, **settings):
+        self.settings, self._app = self.settings | settings, None
+
+    def receive(self):
+        if self.telegram.updates:
+            poll(self.app, channels(self.app)["telegram"])
+            self.telegram.updates.clear()
+
+    def work(self):
+        self.receive()
+        settle(self.app)
+
+    def person(self, chat_id, language="en", kind="private"):
+        return Person(self, self.telegram.chat(chat_id, language, kind))
+
+
+@pytest.fixture(scope="session")
+def sample_knowledge(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sample") / "knowledge"
+    import_tables(SAMPLES / "knowledge", folder)
+    return folder
+
+
+@pytest.fixture
+def bot(make_app, clock, sample_knowledge):
+    clock.time = START
+    with Telegram(flood=False) as telegram:
+        samples = {"quartile_posts": SAMPLES / "posts.jsonl", "quartile_knowledge": sample_knowledge}
+        yield Bot(make_app, telegram, clock, {**telegram.settings, **samples, "quartile_signup": "open"})
+    assert not [refusal for refusal in telegram.refused if refusal[1] != 403 and "not modified" not in refusal[2]]
+
+
+@pytest.fixture
+def ada(bot):
+    return bot.person(4242424242)
+
+
+@pytest.fixture
+def database_url(request):
+    """SQLite, unless a test parametrises this with the names of databases."""
+    return request.getfixturevalue(f"{getattr(request, 'param', 'sqlite')}_url")

@@ -1,0 +1,86 @@
+from datetime import UTC, datetime, time
+
+import pytest
+
+from storage import cursors
+
+
+@pytest.fixture
+def ada(ada):
+    ada.join()
+    return ada
+
+
+def test_an_hour_and_then_a_city(ada):
+    assert "tell me your city" in ada.say("/time 8pm").text
+    assert "20:00 (Oslo)" in ada.say("oslo").text
+    assert ada.subscriber.next_digest_at == datetime(2026, 3, 10, 19, tzinfo=UTC)
+
+
+def test_a_city_alone_keeps_the_moment_until_an_hour_is_chosen(ada):
+    assert "12:00 (UTC+3)" in ada.say("/time UTC+3").text
+
+
+def test_an_ambiguous_zone_is_asked_about_and_the_hour_kept(ada):
+    question = ada.say("/time 7:15 IST")[0]
+    assert ada.subscriber.zone == "UTC"
+    ada.press(question, "Istanbul")
+    assert (ada.subscriber.local_time, ada.subscriber.zone) == (time(7, 15), "Europe/Istanbul")
+    ada.press(question, "Kolkata")
+    assert "expired" in ada.toast
+    ada.say("/time 6:45 Gondor")
+    assert "06:45 (Tokyo)" in ada.say("Tokyo").text
+
+
+def test_a_later_hour_gives_no_second_digest_that_day(ada):
+    assert ada.wait(days=1).cards
+    assert "tomorrow at 18:00" in ada.say("/time 18:00 utc").text
+
+
+def test_settings_change_in_place(ada):
+    [panel] = ada.say("/settings")
+    ada.press(panel, "Days")
+    ada.press(panel, "Weekends")
+    assert "Saturday 14 March" in panel.text
+    ada.press(panel, "Size")
+    ada.say("4")
+    ada.say("/settings posts Turkish and German")
+    now = ada.subscriber
+    assert (now.weekdays, now.page_size, now.post_languages) == ((5, 6), 4, ("tr", "de"))
+
+
+def test_a_pause_sends_and_fetches_nothing_and_ends_by_itself(ada):
+    assert "Paused until tomorrow" in ada.say("/pause 1 day").text
+    assert not ada.read(lambda connection, key: cursors.needed_by(connection, [key]))
+    assert "stopped" in ada.say("/now").text
+    assert not ada.wait(days=1)
+    assert ada.wait(days=1).cards
+
+
+def test_unsubscribing_keeps_the_profile_for_a_return(ada):
+    ada.say("/unsubscribe")
+    assert not ada.wait(days=1)
+    assert "on again" in ada.say("/subscribe").text
+    assert ada.say("/now").cards
+
+
+def test_blocking_stops_digests_and_unblocking_respects_a_pause(ada):
+    ada.do(ada.chat.block)
+    assert (ada.subscriber.status, ada.subscriber.next_digest_at) == ("blocked", None)
+    ada.do(ada.chat.block, False)
+    assert ada.subscriber.status == "active"
+    ada.say("/pause")
+    ada.do(ada.chat.block)
+    ada.do(ada.chat.block, False)
+    assert ada.subscriber.status == "paused"
+
+
+@pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+def test_after_thirty_silent_days_the_bot_asks_once_then_pauses(ada):
+    assert "heard from you" not in ada.wait(days=29).text
+    ada.press(ada.wait(days=1).with_text("heard from you"), "Keep")
+    assert "heard from you" not in ada.wait(days=4).text
+    assert "keep getting digests?" in ada.wait(days=26).text
+    assert "heard from you" not in ada.wait(days=2).text
+    assert "I've paused" in ada.wait(days=1).text
+    assert not ada.wait(days=1)

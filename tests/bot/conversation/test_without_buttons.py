@@ -1,0 +1,81 @@
+import io
+import json
+
+import pytest
+from rich.console import Console
+from typer.testing import CliRunner
+
+from bot.channels.registry import channels
+from bot.channels.terminal import Terminal
+from bot.cli.main import app as command_line
+from bot.demo.play import converse, open_demo
+from bot.messages import Outgoing, Span
+from bot.runtime.inline import poll, settle
+from tests.servers.x import X
+
+
+@pytest.fixture
+def dm(bot):
+    with X(bot.clock) as x:
+        bot.restart(**x.dm_settings | {"x_daily_budget": 50})
+
+        def say(text):
+            """A request costs one paid message."""
+            before = len(x.dms_to("ada"))
+            bot.clock.advance(minutes=5)
+            x.dm("ada", text)
+            poll(bot.app, channels(bot.app)["x"])
+            settle(bot.app)
+            [answer] = x.dms_to("ada")[before:]
+            return answer
+
+        yield say
+
+
+def test_on_x_a_digest_is_one_numbered_message_and_commands_have_no_slash(dm):
+    first = dm("Subscribe file:sample_you")
+    assert "Your top interests" in first
+    assert "\n1. Orbit Notes" in first
+    assert "“delete”" in first
+    assert "/delete" not in first
+    assert dm("1 👍, 2 boring, 40 3").splitlines()[2] == "Your latest digest has no post 40."
+    assert "20:30 (Istanbul)" in dm("20.30 istanbul")
+    assert "scored" in dm("why 2")
+    assert "1. " in dm("interests")
+    assert "4. Mute" in dm("interests 1")
+    assert "Muted" in dm("4")
+    document = dm("export")
+    assert sorted(one["rating"] for one in json.loads(document[document.index("{") :])["ratings"]) == [0, 2]
+    assert "unsubscribed" in dm("STOP")
+    assert "1. Delete everything" in dm("delete")
+    assert "hold nothing" in dm("1")
+
+
+def test_on_x_a_turkish_first_word_chooses_turkish(dm):
+    assert "Hesabın hangisi?" in dm("abone ol")
+
+
+def test_the_demo_plays_a_script_whatever_the_environment_holds(monkeypatch, tmp_path):
+    monkeypatch.setenv("DATABASE_URL", f"sqlite:///{tmp_path}/real.db")
+    monkeypatch.setenv("X_DAILY_BUDGET", "nonsense")
+    result = CliRunner().invoke(command_line, ["demo"])
+    assert result.exit_code == 0
+    assert result.stdout.count("Your digest ·") == 2
+    assert "❤️ More" in result.stdout
+    assert "invented" in result.stdout
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_demo_can_be_talked_to(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n/interests\nyarın\n"))
+    console = Console(file=io.StringIO(), width=200)
+    with open_demo(console, "tr") as demo:
+        converse(demo)
+        assert (demo.app.settings.home / "interests.png").exists()
+    assert "11 Mart Çarşamba" in console.file.getvalue()
+
+
+def test_a_post_cannot_control_the_terminal(tmp_path, clock):
+    console = Console(file=io.StringIO())
+    Terminal(console, tmp_path, clock).send("terminal:1", Outgoing((Span("\x1b[2J[bold]text"),)))
+    assert console.file.getvalue().strip() == "[2J[bold]text"

@@ -29,7 +29,7 @@ class Reply:
 
 
 class WebServer:
-    def __init__(self, latency=0.0):
+    def __init__(self, latency=0.0, tls=None):
         self.latency = latency
         self.pages = {}
         """By path: a Reply, or a function from the request to one."""
@@ -39,9 +39,11 @@ class WebServer:
         self.connections = 0
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.owner = self
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_port
         self.host = f"127.0.0.1:{self.port}"
-        self.url = f"http://{self.host}"
+        self.url = f"{'https' if tls else 'http'}://{self.host}"
 
     def __enter__(self):
         Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
@@ -68,7 +70,7 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 128
 
     def handle_error(self, request, client_address):
-        with suppress(ConnectionError):
+        with suppress(OSError):
             raise
 
 

@@ -1,6 +1,9 @@
 import gzip
 import itertools
+import shutil
 import socket
+import ssl
+import subprocess
 import time
 from datetime import timedelta
 
@@ -10,6 +13,7 @@ from bot.sources import web as module
 from bot.sources.guard import is_public
 from bot.sources.web import MAX_BYTES, Web
 from tests.bot.sources.reading import fails
+from tests.conftest import skip_without
 from tests.servers.web import Reply, WebServer
 
 
@@ -85,6 +89,23 @@ def test_a_name_is_resolved_once_and_judged_by_its_address(make_app, inside, mon
     assert inside.connections == 0
     assert web.get(f"http://listed.test:{inside.port}/").body == b"secret"
     assert asked == ["news.test", "listed.test", "127.0.0.1"]
+
+
+def test_tls_checks_the_name_though_the_socket_is_opened_by_address(make_app, tmp_path, monkeypatch):
+    if not shutil.which("openssl"):
+        skip_without("openssl")
+    request = "req -x509 -nodes -newkey rsa:2048 -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    subprocess.run(f"openssl {request} -keyout key -out cert".split(), cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+    with WebServer(tls=tls) as site:
+        site.pages["/"] = Reply(body="over TLS")
+        web = Web(make_app(quartile_private_hosts=f"localhost:{site.port} {site.host}"))
+        assert [web.get(f"https://localhost:{site.port}/").body for _ in range(2)] == [b"over TLS"] * 2
+        assert site.connections == 1
+        with fails("unavailable", "certificate"):
+            web.get(site.url)
 
 
 def test_the_operators_connection_is_not_lent_to_subscribers(web, inside):

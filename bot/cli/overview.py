@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from bot.app import App
-from bot.jobs.registry import jobs
+from bot.jobs.registry import JOBS
 from bot.recommend.rating import quality
 from bot.sources.registry import KINDS, switched_on
 from bot.sources.x.budget import dollars, millionths
@@ -70,7 +70,7 @@ def _ratings(connection: sa.Connection) -> Iterator[str]:
 
 
 def _jobs(app: App, connection: sa.Connection) -> Iterator[str]:
-    due = [name for name, job in jobs(app).items() if job.due(app)]
+    due = [name for name, job in JOBS.items() if job.due(app)]
     yield f"due: {', '.join(due)}" if due else "nothing is due"
     if updates := inbox.size(connection):
         yield f"{_count(updates, 'update')} to answer"

@@ -9,11 +9,14 @@ from engine.interests.sparse import Floats, Ints, sum_rows
 from engine.readers import Reader
 
 SIMILAR_READERS = 60
+FANS = 300
+FRIENDS_CAMP = 0.2
+"""Places a reader whose own posts are private, and so in no camp, among their friends."""
 PROFILE_TERMS = 400
 
 
 class Circle:
-    """Each array has a value for each of the community's rows."""
+    """Each array but `camp` has a value for each of the community's rows."""
 
     def __init__(self, reader: Reader, ties: Ties, history: History, community: Community) -> None:
         unknown = community.size - 1
@@ -32,20 +35,25 @@ class Circle:
         self.same_ties = sum_rows(community.engaged_by, targets, weights / np.sqrt(weights @ weights + 0.1))
         audience = _strongest(sum_rows(community.audiences, own, ones), own[:0])
         self.same_audience = sum_rows(community.audience_of, *audience)
+        shared = np.log1p(ties.shares)[:-1][known]
+        fans = sum_rows(community.audiences, tied, shared / (np.linalg.norm(shared) + 1))
+        self.audience_of_friends = sum_rows(community.audience_of, *_strongest(fans, own[:0], FANS))
+        self.camp = strength @ community.camps[tied] / (strength.sum() + 1) * FRIENDS_CAMP + ones @ community.camps[own]
         self.same_words = community.words.similarity(history.words.strongest(PROFILE_TERMS))
         self.same_entities = community.entities.similarity(history.entities.strongest(PROFILE_TERMS))
 
         self.shared_by_friends = sum_rows(community.shares, tied, strength / (strength.sum() + 1))
         self.shared_by_same_ties = _votes(community, self.same_ties, own)
+        self.shared_by_same_audience = _votes(community, self.same_audience, own)
         self.shared_by_same_words = _votes(community, self.same_words, own)
 
 
-def _strongest(values: Floats, without: Ints) -> tuple[Ints, Floats]:
+def _strongest(values: Floats, without: Ints, limit: int = SIMILAR_READERS) -> tuple[Ints, Floats]:
     rows = np.flatnonzero(values).astype(np.int32)
     for row in without:
         rows = rows[rows != row]
-    if len(rows) > SIMILAR_READERS:
-        rows = rows[np.argpartition(-values[rows], SIMILAR_READERS)[:SIMILAR_READERS]]
+    if len(rows) > limit:
+        rows = rows[np.argpartition(-values[rows], limit)[:limit]]
     return rows, values[rows]
 
 

@@ -8,11 +8,15 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
 
 from engine.annotations import AnnotatedPost
+from engine.interests.camps import camps
 from engine.interests.sparse import Bag, Floats, Ints, Sparse, Table, ints, sum_rows, unit_rows, with_values
 from engine.interests.tally import Tally, Written
 
 LATEST_POSTS = 10
 """Posts per friend in the interest graph: the thesis's N_T."""
+GRAPH_PRIOR = 300
+CAMP_LINKS = (1.0, 0.5, 0.5)
+"""The weights of a repost, of a mention, and of being named together."""
 MEAN_PRIOR = 50
 """Vectors imagined at zero, so that a few posts on one subject do not make that subject the average."""
 
@@ -41,7 +45,7 @@ class Community:
 
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
-        self.rarity = tally.rarity
+        self.rarity, self.commonness, self.repost_lift = tally.rarity, tally.commonness, tally.repost_lift
         self.size = len(tally.rows) + 1
         square = (self.size, self.size)
         self.written, counted, received = np.pad(tally.totals, ((0, 1), (0, 0))).T
@@ -66,8 +70,16 @@ class Community:
         self.audiences = unit_rows(audiences, np.log1p(audiences.data))
         self.audience_of = self.audiences.T.tocsr()
 
-        self.vector_width = tally.meanings.shape[1]
-        self._mean = tally.meanings.sum(axis=0) / np.float32(tally.meant + MEAN_PRIOR)
+        self.sharing = self.shares.sum(axis=1)
+        self.graph_trust = self.shares.nnz / (self.shares.nnz + GRAPH_PRIOR)
+        """From 0 to 1: a handful of accounts always look like one camp."""
+        links = (shares, mentions, self.together)
+        self.camps = camps(
+            csr_array(sum(with_values(m, w * np.log1p(m.data)) for m, w in zip(links, CAMP_LINKS, strict=True)))
+        )
+
+        self.vector_width = len(tally.vector_sum)
+        self._mean = tally.vector_sum / np.float32(tally.vectors + MEAN_PRIOR)
 
     @classmethod
     def of(cls, posts: Iterable[AnnotatedPost], now: datetime, latest_posts: int = LATEST_POSTS) -> "Community":
@@ -90,7 +102,7 @@ class Community:
         """Unit vectors without what all posts have in common. A missing vector stays zero."""
         meanings = vectors.astype(np.float32)
         if vectors.shape[1] == self.vector_width:
-            meanings -= 127 * self._mean
+            meanings -= self._mean
         lengths = np.sqrt(np.einsum("ij,ij->i", meanings, meanings)) + np.float32(1e-6)
         meanings *= (vectors.any(axis=1) / lengths)[:, None]
         return meanings

@@ -15,9 +15,7 @@ from engine.readers import Reader
 
 LATEST_POSTS = 300
 HALF_LIFE_DAYS = 30
-LATELY_DAYS = 1.5
 THEMES = 12
-LATEST_MEANINGS = 8
 
 
 class History:
@@ -28,24 +26,22 @@ class History:
         """Newest first."""
         contents = Contents.of([self.items], community, wikipedia)
         days = days_before(now, [item.post.created_at for item in self.items])
-        # Lasting interests fade from the reader's last post, so that an old archive still says something.
-        lasting, lately = faded(days - days[:1].sum(), HALF_LIFE_DAYS), faded(days, LATELY_DAYS)
+        # Interests fade from the reader's last post, so that an old archive still says something.
+        lasting = faded(days - days[:1].sum(), HALF_LIFE_DAYS)
         passed_on = lasting * floats([liked or shared_account(item.post) is not None for item, liked in marked])
 
         self.mentions = contents.mentions.mix(np.ones(len(days), np.float32))
-        self.entity_counts = _presence(contents.entities).mix(lasting)
-        self.entities = profile(self.entity_counts, community)
-        self.entities_lately = contents.entities.mix(lately).unit(1)
+        self.entities = profile(_presence(contents.entities).mix(lasting), community)
         self.words = profile(_presence(contents.words).mix(lasting), community)
-        self.words_lately = contents.words.mix(lately).unit(1)
+        self.signature = Bag(self.words.ids, self.words.weights**2 * community.rarity(self.words.ids)).unit(0.02)
+        """The words that this reader uses often and others rarely."""
         self.words_shared = contents.words.mix(passed_on).unit(1)
         self.categories = contents.categories.mix(lasting).unit(1)
 
         meanings = community.meanings(contents.vectors)
         known = meanings.any(axis=1)
-        meanings, lasting, lately, passed_on = meanings[known], lasting[known], lately[known], passed_on[known]
+        meanings, lasting, passed_on = meanings[known], lasting[known], passed_on[known]
         self.themes = _themes(meanings, lasting)
-        self.latest_meanings = meanings[:LATEST_MEANINGS] * np.sqrt(lately[:LATEST_MEANINGS, None])
         self.meaning_shared = passed_on @ meanings / (passed_on.sum() + 2)
 
 

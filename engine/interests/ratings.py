@@ -18,20 +18,20 @@ from engine.interests.sparse import NOTHING, Floats, Table, floats, term_ids
 from engine.interests.wikipedia import Wikipedia
 from engine.readers import Rating
 
-WORTH = (-1.0, -0.15, 0.7, 1.0)
+WORTH = (-0.8, -0.1, 0.7, 1.0)
 """Of ratings 0 to 3."""
 LATEST_RATINGS = 300
 HALF_LIFE_DAYS = 45
-NOISE = 0.5
+NOISE = 1.0
 """The variance of a fresh rating. It doubles with each half-life, so new ratings overrule old ones."""
 
-# The prior variance of each cause of a rating.
-ENTITIES, CATEGORIES, WORDS, AUTHOR, MEANING, MOOD = 0.5, 0.15, 0.3, 0.08, 1.0, 0.05
+# The prior variance of each cause of a rating. MOOD is the reader's leaning on every post, and scores none.
+ENTITIES, CATEGORIES, WORDS, AUTHOR, MEANING, MOOD = 0.5, 0.15, 0.3, 0.08, 1.5, 0.4
 
 
 def closeness(cosines: Floats) -> Floats:
     """The kernel for meaning. Near posts count extra, so separate likes are not averaged into one direction."""
-    return cosines * (np.float32(0.7) + np.float32(0.3) * cosines * cosines)
+    return cosines * (np.float32(0.35) + np.float32(0.65) * cosines)
 
 
 class Taste:

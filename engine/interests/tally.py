@@ -35,8 +35,13 @@ PROFILE_ENTRIES = 3_000_000
 SHORTEST_PROFILE, LONGEST_PROFILE = 20, 1_000
 MOST_NAMED = 12
 """Accounts counted per post: a list of fifty handles says little about any pair of them."""
+LIFT_PRIOR = 10
 RARITY_PRIOR = 30
 """Posts imagined without any term, so that nothing looks common on a new installation."""
+_FADING = (
+    *("posts", "reposts", "frequency", "frequency_reposted", "totals", "vectors", "vector_sum"),
+    *("words", "entities", "shares", "mentions", "together"),
+)
 
 
 class Entity(NamedTuple):
@@ -71,15 +76,14 @@ class Tally:
         """Per account: posts written, those with counts, and the sum of their `reactions`."""
         self.words, self.entities = (csr_array((0, TERMS), dtype=np.float32) for _ in range(2))
         self.shares, self.mentions, self.together = (csr_array((0, 0), dtype=np.float32) for _ in range(3))
-        self.meaning_rows: dict[str, int] = {}
-        self.meanings: Floats = np.zeros((0, 0), np.float32)
-        """Per author, the sum of their posts' vectors."""
-        self.meant = 0.0
-        """The number of vectors summed."""
+        self.reposts = 0.0
+        self.frequency_reposted: Floats = np.zeros(BUCKETS, np.float32)
+        self.vector_sum: Floats = np.zeros(0, np.float32)
+        self.vectors = 0.0
 
     def extended(self, posts: Iterable[AnnotatedPost], now: datetime) -> "Tally":
         tally = copy.copy(self)
-        tally.rows, tally.latest, tally.meaning_rows = dict(self.rows), dict(self.latest), dict(self.meaning_rows)
+        tally.rows, tally.latest = dict(self.rows), dict(self.latest)
         tally._fade(max(now, self.now))
         stream = iter(posts)
         entities: dict[str, Entity] = {}
@@ -94,10 +98,19 @@ class Tally:
         ceiling = np.float32(math.log(self.posts + RARITY_PRIOR))
         return np.maximum(1 - np.log1p(self.frequency[ids % BUCKETS]) / ceiling, np.float32(0.01))
 
+    def commonness(self, ids: Ints) -> Floats:
+        """The share of posts that use each term."""
+        return self.frequency[ids % BUCKETS] / np.float32(self.posts + 1)
+
+    def repost_lift(self, ids: Ints) -> Floats:
+        """The logarithm of how much commoner each word is in reposts than in all posts."""
+        expected = self.commonness(ids) * np.float32(self.reposts)
+        return np.log((self.frequency_reposted[ids % BUCKETS] + LIFT_PRIOR) / (expected + LIFT_PRIOR))
+
     def _fade(self, now: datetime) -> None:
-        factor = faded(days_before(now, [self.now]), HALF_LIFE_DAYS)[0]
-        self.now, self.posts, self.meant = now, self.posts * float(factor), self.meant * float(factor)
-        for name in ("frequency", "totals", "words", "entities", "shares", "mentions", "together", "meanings"):
+        factor = float(faded(days_before(now, [self.now]), HALF_LIFE_DAYS)[0])
+        self.now = now
+        for name in _FADING:
             setattr(self, name, getattr(self, name) * factor)
 
     def _row(self, key: str) -> int:
@@ -109,9 +122,13 @@ class Tally:
         self._add_ties(batch, authors, weights)
         self._add_totals(batch, authors, weights)
         self.posts += float(weights.sum())
-        self.words = self._add_terms(self.words, count_words([item.post.content for item in batch]), authors, weights)
+        words = count_words([item.post.content for item in batch])
+        self.words = self._add_terms(self.words, words, authors, weights)
+        reposted = weights * floats(item.post.writer.key != item.post.author.key for item in batch)
+        self.reposts += float(reposted.sum())
+        np.add.at(self.frequency_reposted, words.indices % BUCKETS, per_entry(words, reposted))
         self.entities = self._add_terms(self.entities, count_entities(batch), authors, weights)
-        self._add_meanings(batch, weights)
+        self._add_vectors(batch, weights)
         self._add_latest(batch, entities)
 
     def _add_ties(self, batch: Sequence[AnnotatedPost], authors: Ints, weights: Floats) -> None:
@@ -149,14 +166,11 @@ class Tally:
         summed = _sum(held, csr_array((values, (authors[entry_rows(counts)], counts.indices)), (len(self.rows), TERMS)))
         return strongest_entries(summed, np.sqrt(summed.data) * self.rarity(summed.indices), _profile_length(summed))
 
-    def _add_meanings(self, batch: Sequence[AnnotatedPost], weights: Floats) -> None:
-        vectors = stack_vectors([item.annotation.vector for item in batch], self.meanings.shape[1])
-        rows = ints(self.meaning_rows.setdefault(item.post.author.key, len(self.meaning_rows)) for item in batch)
-        by_author = csr_array((weights / 127, (rows, np.arange(len(batch)))), (len(self.meaning_rows), len(batch)))
-        meanings = np.asarray(by_author @ vectors.astype(np.float32), np.float32)
-        meanings[: len(self.meanings), : self.meanings.shape[1]] += self.meanings
-        self.meanings = meanings
-        self.meant += float(weights @ vectors.any(axis=1))
+    def _add_vectors(self, batch: Sequence[AnnotatedPost], weights: Floats) -> None:
+        vectors = stack_vectors([item.annotation.vector for item in batch], len(self.vector_sum))
+        summed = weights @ vectors.astype(np.float32)
+        self.vector_sum = self.vector_sum + summed if len(self.vector_sum) else summed
+        self.vectors += float(weights @ vectors.any(axis=1))
 
     def _add_latest(self, batch: Sequence[AnnotatedPost], entities: dict[str, Entity]) -> None:
         by_author: dict[str, list[AnnotatedPost]] = {}

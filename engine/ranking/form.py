@@ -2,18 +2,21 @@
 
 import math
 from array import array
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.interests.community import Community
 from engine.interests.contents import Contents
 from engine.interests.decay import DAY
-from engine.interests.sparse import Floats, Ints, with_values
+from engine.interests.sparse import Floats, Ints, Table, entry_rows
 from engine.interests.tally import reactions
 from engine.posts import Post
 
 SHAPE = ("length", "links", "hashtags", "handles", "quotes", "replies")
-BURST_SECONDS = 120
+BURST_SECONDS, AT_ONCE_SECONDS = 120, 10
+LONGEST_PAUSE_SECONDS = DAY / 2
 
 
 class Form:
@@ -51,11 +54,35 @@ class Form:
         line = writers * 1e11 + times
         ordered = np.sort(line)
         place = ordered.searchsorted(line)
-        self.signals["follows_own"] = (place > ordered.searchsorted(line - BURST_SECONDS)).astype(np.float32)
-        same_day = ordered.searchsorted(line + DAY) - ordered.searchsorted(line - DAY)
-        self.signals["posts_that_day"] = np.log(same_day).astype(np.float32)
+        pauses = np.diff(ordered, prepend=-np.inf, append=np.inf)
+        before, after = pauses[place], pauses[place + 1]
+        words = contents.words.matrix
+        lift = np.bincount(
+            entry_rows(words), words.data * community.repost_lift(contents.words.ids)[words.indices], len(times)
+        )
+        signals = {
+            "follows_own": before < BURST_SECONDS,
+            "followed_by_own": after < BURST_SECONDS,
+            "posted_at_once": np.minimum(before, after) < AT_ONCE_SECONDS,
+            "hurried": -np.log((np.minimum(before, LONGEST_PAUSE_SECONDS) + 60) / (LONGEST_PAUSE_SECONDS + 60)) / 3,
+            "repostable_words": 2 * lift,
+            **_trends(contents.words, times, community),
+        }
+        self.signals |= {name: values.astype(np.float32) for name, values in signals.items()}
 
-        entities = contents.entities.matrix
-        naming = np.bincount(entities.indices, minlength=entities.shape[1])
-        others = np.log(np.maximum(naming, 1)) / math.log(len(writers) + 2)
-        self.signals["trending"] = (with_values(entities, entities.data**2) @ others).astype(np.float32)
+
+def _trends(words: Table, times: NDArray[np.float64], community: Community) -> dict[str, NDArray[Any]]:
+    """How much commoner than usual a post's words are in the pool, and whether it used them before others did."""
+    matrix, posts = words.matrix, len(times)
+    rows, columns = entry_rows(matrix), matrix.indices
+    uses = np.bincount(columns, minlength=len(words.ids))
+    surge = np.maximum(np.log((uses + 1e-9) / (community.commonness(words.ids) * posts + 1)), 0)
+    by_word_and_time = columns * np.int64(posts) + np.sort(times).searchsorted(times)[rows]
+    ordered, starts = np.sort(by_word_and_time), (np.cumsum(uses) - uses)[columns]
+    earlier = ordered.searchsorted(by_word_and_time) - starts
+    later = starts + uses[columns] - ordered.searchsorted(by_word_and_time, "right")
+    weights = matrix.data**2 * surge[columns]
+    return {
+        "trending": 3 * np.bincount(rows, weights, posts),
+        "ahead_of_trend": 4 * np.bincount(rows, weights * (later - earlier) / (later + earlier + 2), posts),
+    }

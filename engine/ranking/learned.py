@@ -19,8 +19,8 @@ from engine.ranking.ranking import Ranking
 from engine.ranking.signals import (
     CONTENT,
     author_signals,
+    closeness,
     content_signals,
-    named_closeness,
     post_signals,
     term_profiles,
 )
@@ -159,7 +159,7 @@ class LearnedRanking(Ranking):
             return [Reason(kind, amount)]
         if kind == "names":
             named = self.candidates.named[self.candidates.naming == place]
-            return self._among(kind, amount, named, sum(named_closeness(self._signals["author"]).values()))
+            return self._among(kind, amount, named, closeness(self._signals["author"]))
         profiles = term_profiles(self.interests, self.candidates)
         row = profiles[CONTENT[kind][0]][0].row(place)
         matches = row.weights * sum(profiles[name][1].at(row.ids) for name in CONTENT[kind])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from engine.interests.camps import BROAD, BROADEST, nearness
 from engine.interests.graph import Interests
 from engine.interests.sparse import Bag, Floats, Table, ints
 from engine.ranking.pool import Candidates
@@ -12,29 +13,35 @@ Signals = dict[str, Floats]
 AUTHOR: dict[ReasonKind, tuple[str, ...]] = {
     "you_share": ("shares", "shares_lately", "share_of_shares"),
     "you_mention": ("mentions", "mentions_lately"),
-    "engages_you": ("shares_you", "mentions_you"),
+    "engages_you": ("shares_you", "mentions_you", "names_you_now"),
     "circle": (
-        *("named_with_you", "same_ties", "same_audience"),
-        *("shared_by_friends", "shared_by_same_ties", "shared_by_same_words"),
+        *("named_with_you", "same_ties", "same_audience", "audience_of_friends"),
+        *("same_broadest_camp", "same_broad_camp", "same_fine_camp"),
+        *("shared_by_friends", "shared_by_same_ties", "shared_by_same_audience", "shared_by_same_words"),
     ),
     "alike": ("same_words", "same_entities"),
-    "popular": ("times_shared", "times_mentioned", "written"),
+    "popular": ("times_shared", "times_mentioned", "shared_per_post", "written", "sharing"),
 }
 CONTENT: dict[ReasonKind, tuple[str, ...]] = {
-    "entity": ("own_entities", "entities_lately", "friends_entities"),
+    "entity": ("own_entities", "friends_entities"),
     "related": ("related_entities",),
     "category": ("categories",),
-    "word": ("words", "words_lately", "words_shared"),
-    "like_yours": ("theme", "latest_meaning", "meaning_shared"),
-    "names": ("names_friend", "names_circle"),
+    "word": ("words", "signature_words", "words_shared"),
+    "like_yours": ("theme", "meaning_shared"),
+    "names": ("names_close",),
 }
 POST: dict[ReasonKind, tuple[str, ...]] = {
-    "form": ("length", "links", "hashtags", "handles", "quotes", "replies", "follows_own", "posts_that_day"),
-    "trending": ("trending",),
+    "form": (
+        *("length", "links", "hashtags", "handles", "quotes", "replies", "repostable_words"),
+        *("follows_own", "followed_by_own", "posted_at_once", "hurried"),
+    ),
+    "trending": ("trending", "ahead_of_trend"),
 }
 PARTS = {"author": AUTHOR, "content": CONTENT, "post": POST}
-UNSIGNED = frozenset({"written", "times_mentioned", *POST["form"]})
+UNSIGNED = frozenset({"written", "sharing", *POST["form"]} - {"repostable_words"})
 """More of any other signal can only raise a score."""
+UNRELATED = 0.25
+"""The cosine that a post reaches with some theme by chance."""
 
 
 def _log(values: Floats, unit: float = 1) -> Floats:
@@ -48,6 +55,9 @@ def author_signals(interests: Interests, candidates: Candidates) -> Signals:
     tied = np.full(len(candidates.accounts) + 1, -1)
     tied[ints([candidates.account_places.get(key, -1) for key in ties.rows])] = np.arange(len(ties.rows))
     tied, rows = tied[:-1], candidates.community_rows
+    own = candidates.per_account((key, 1) for key in interests.reader.accounts) > 0
+    naming_you = np.bincount(candidates.writers[candidates.naming[own[candidates.named]]], minlength=len(rows))
+    places, trust = community.camps[rows], np.float32(2 * community.graph_trust)
     return {
         "shares": _log(ties.shares[tied], 0.5),
         "shares_lately": _log(ties.shares_lately[tied], 0.3),
@@ -56,6 +66,12 @@ def author_signals(interests: Interests, candidates: Candidates) -> Signals:
         "mentions_lately": _log(ties.mentions_lately[tied], 0.3),
         "shares_you": _log(circle.shares_you[rows], 0.5),
         "mentions_you": _log(circle.mentions_you[rows], 0.5),
+        "names_you_now": 2 * _log(naming_you.astype(np.float32)),
+        "same_broadest_camp": trust * nearness(places[:, :BROADEST], circle.camp[:BROADEST]),
+        "same_broad_camp": trust * nearness(places[:, :BROAD], circle.camp[:BROAD]),
+        "same_fine_camp": trust * nearness(places, circle.camp),
+        "audience_of_friends": _log(circle.audience_of_friends[rows], 0.05),
+        "shared_by_same_audience": _log(circle.shared_by_same_audience[rows], 0.01),
         "named_with_you": _log(circle.named_with_you[rows], 0.2),
         "same_ties": _log(circle.same_ties[rows], 0.03),
         "same_audience": _log(circle.same_audience[rows], 0.03),
@@ -66,6 +82,8 @@ def author_signals(interests: Interests, candidates: Candidates) -> Signals:
         "same_entities": _log(circle.same_entities[rows], 0.1),
         "times_shared": _log(community.times_shared[rows], 2),
         "times_mentioned": _log(community.times_mentioned[rows], 2),
+        "shared_per_post": _log(community.times_shared[rows] / (community.written[rows] + 10), 0.05),
+        "sharing": _log(community.sharing[rows]) / 2,
         "written": _log(community.written[rows], 10),
     }
 
@@ -75,12 +93,11 @@ def term_profiles(interests: Interests, candidates: Candidates) -> dict[str, tup
     contents, history = candidates.contents, interests.history
     return {
         "own_entities": (contents.entities, interests.own_entities),
-        "entities_lately": (contents.entities, interests.kept(history.entities_lately)),
         "friends_entities": (contents.entities, interests.friends_entities),
         "related_entities": (contents.entities, interests.related_entities),
         "categories": (contents.categories, history.categories),
         "words": (contents.words, history.words),
-        "words_lately": (contents.words, history.words_lately),
+        "signature_words": (contents.words, history.signature),
         "words_shared": (contents.words, history.words_shared),
     }
 
@@ -91,26 +108,19 @@ def content_signals(interests: Interests, candidates: Candidates, authors: Signa
 
     history, meanings = interests.history, candidates.meanings
     if history.themes.size and history.themes.shape[1] == meanings.shape[1]:
-        cosines = np.vstack([history.themes, history.latest_meanings, history.meaning_shared]) @ meanings.T
-        themes = len(history.themes)
-        theme, latest, shared = cosines[:themes].max(axis=0), cosines[themes:-1].max(axis=0), cosines[-1]
+        theme, shared = (history.themes @ meanings.T).max(axis=0), meanings @ history.meaning_shared
     else:
-        theme = latest = shared = np.zeros(len(candidates), np.float32)
-    signals["theme"] = 4 * np.maximum(theme - np.float32(0.1), 0)
-    signals["latest_meaning"] = 4 * np.maximum(latest - np.float32(0.1), 0)
-    signals["meaning_shared"] = 8 * np.maximum(shared, 0)
-
-    for name, closeness in named_closeness(authors).items():
-        signals[name] = np.zeros(len(candidates), np.float32)
-        np.maximum.at(signals[name], candidates.naming, closeness[candidates.named])
+        theme = shared = np.zeros(len(candidates), np.float32)
+    signals["theme"] = 4 * np.maximum(theme - np.float32(UNRELATED), 0)
+    signals["meaning_shared"] = 4 * np.maximum(shared, 0)
+    signals["names_close"] = np.zeros(len(candidates), np.float32)
+    np.maximum.at(signals["names_close"], candidates.naming, closeness(authors)[candidates.named])
     return signals
 
 
-def named_closeness(authors: Signals) -> Signals:
-    return {
-        "names_friend": np.maximum(authors["shares"], authors["mentions"]),
-        "names_circle": (authors["same_ties"] + authors["named_with_you"]) / 2,
-    }
+def closeness(authors: Signals) -> Floats:
+    """How much it means to the reader that a post names each account."""
+    return (authors["shares"] + authors["mentions"]) / 2 + authors["same_words"]
 
 
 def post_signals(candidates: Candidates) -> Signals:

@@ -231,7 +231,10 @@ def noted(connection: sa.Connection, column: Moment, subscriber_ids: Sequence[in
 def note(connection: sa.Connection, column: Moment, times: dict[int, datetime]) -> None:
     """Set a time in `collections`, for those of the subscribers who have not left meanwhile."""
     present = sa.select(subscribers.c.id).where(subscribers.c.id.in_(times)).order_by(subscribers.c.id)
-    rows = [{"subscriber_id": one, column: times[one]} for one in connection.scalars(present)]
+    rows = [
+        {"subscriber_id": one, column: times[one]}
+        for one in connection.scalars(present.with_for_update(read=True, key_share=True))
+    ]
     upsert(connection, collections, rows)
 
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from math import inf
+from urllib.parse import urlsplit
 from zlib import crc32
 
 import sqlalchemy as sa
@@ -16,7 +18,7 @@ from bot.app import App
 from bot.collecting import health
 from bot.sources.registry import KINDS
 from bot.sources.source import Page, Source, SourceError
-from engine.posts import Account, source_of
+from engine.posts import Account, local_id, source_of
 from storage import accounts, cursors, posts
 from storage.cursors import Cursor
 
@@ -62,12 +64,12 @@ def is_stale(state: Cursor | None, now: datetime, limit: int = 0) -> bool:
 
 
 def fetch_all(
-    app: App, orders: Iterable[Order], progress: Progress | None = None, *, patient: bool = False
+    app: App, orders: Iterable[Order], progress: Progress | None = None, *, awaited: bool = False
 ) -> dict[str, SourceError]:
     """Returns the errors by account key.
 
-    An account that another process is fetching is skipped. A `patient` caller needs its posts at once, so it waits
-    for that fetch, and makes its own if the other process seems to have died.
+    An account that another process is fetching is skipped. If the posts are `awaited`, that fetch is waited for,
+    and is repeated if the other process seems to have died.
     """
     wanted = {order.account.key: order for order in orders}
     if not wanted:
@@ -81,9 +83,11 @@ def fetch_all(
         }
         cursors.save(connection, (replace(claimed[key], claimed_until=None) for key in done))
     ours = claimed.keys() - done
-    errors = _fetch(app, [_Reading(wanted[key], claimed[key]) for key in wanted if key in ours], progress)
-    if patient and (elsewhere := [key for key in wanted if key not in claimed and not wanted[key].optional]):
-        errors |= _fetch(app, [_Reading(wanted[one.account], one) for one in _still_claimed(app, elsewhere)], None)
+    errors = _fetch(app, [_Reading(wanted[key], claimed[key]) for key in wanted if key in ours], progress, awaited)
+    if awaited and (elsewhere := [key for key in wanted if key not in claimed and not wanted[key].optional]):
+        errors |= _fetch(
+            app, [_Reading(wanted[one.account], one) for one in _still_claimed(app, elsewhere)], None, awaited
+        )
     return errors
 
 
@@ -97,11 +101,11 @@ def _still_claimed(app: App, keys: Sequence[str]) -> list[Cursor]:
         time.sleep(_LOOK_EVERY_SECONDS)
 
 
-def _fetch(app: App, readings: Sequence[_Reading], progress: Progress | None) -> dict[str, SourceError]:
+def _fetch(app: App, readings: Sequence[_Reading], progress: Progress | None, awaited: bool) -> dict[str, SourceError]:
     if not readings:
         return {}
     stopped, now = health.held_sources(app), app.now()
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + (PATIENCE_SECONDS if awaited else inf)
     finished: list[_Reading] = []
     pool = ThreadPoolExecutor(THREADS, thread_name_prefix="fetch")
     try:
@@ -142,7 +146,7 @@ def _read(reading: _Reading, stopped: dict[str, SourceError], now: datetime) -> 
         if health.stops_source(before.source, [error], successes=0):
             stopped[before.source] = error
     except Exception as error:
-        log.exception("fetch_crashed", account=before.account)
+        log.exception("fetch_crashed", account=_logged(before.account))
         reading.error = SourceError("unavailable", f"Its answer could not be read ({type(error).__name__}).")
 
 
@@ -163,7 +167,7 @@ def _store(app: App, readings: Sequence[_Reading]) -> None:
             for reading in readings:
                 _store(app, [reading])
         elif pages and not isinstance(error, sa.exc.OperationalError):
-            log.exception("posts_not_stored", account=readings[0].before.account)
+            log.exception("posts_not_stored", account=_logged(readings[0].before.account))
             readings[0].pages, readings[0].error = [], SourceError("refused", "Its posts could not be stored.")
             _store(app, readings)
         else:
@@ -182,7 +186,7 @@ def _advanced(reading: _Reading, now: datetime) -> Cursor:
     failures = before.failures + 1
     retry_at = health.retry_time(error, failures, now)
     if reading.asked:
-        log.info("fetch_failed", account=before.account, problem=error.problem, detail=str(error))
+        log.info("fetch_failed", account=_logged(before.account), problem=error.problem, detail=str(error))
     return replace(
         before,
         cursor=cursor,
@@ -195,6 +199,11 @@ def _advanced(reading: _Reading, now: datetime) -> Cursor:
         # One subscriber's share of the budget says nothing of the next one's.
         retry_at=now if error.problem == "budget" else retry_at,
     )
+
+
+def _logged(key: str) -> str:
+    """A private feed's address is its password, so only its host is shown."""
+    return f"feed:{urlsplit(local_id(key)).hostname}" if source_of(key) == "feed" else key
 
 
 def _record_health(app: App, readings: Sequence[_Reading]) -> None:

@@ -6,31 +6,26 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-import structlog
-
 from bot.app import App
 from bot.collecting import health
 from bot.collecting.fetching import Order, Progress, fetch_all, is_stale
+from bot.collecting.follows import FOLLOWS_EVERY, refresh_follows
 from bot.recommend.friends import update_friends
 from bot.sources.addresses import Address
-from bot.sources.registry import KINDS, general_feeds, source_for, switched_on
+from bot.sources.registry import KINDS, general_feeds, is_free, source_for, switched_on
 from bot.sources.source import SourceError
 from engine.posts import Account, source_of
-from storage import accounts, cursors, subscribers, ties
+from storage import accounts, cursors
 
 if TYPE_CHECKING:
     from bot.collecting.rationing import Round
 
-log = structlog.get_logger()
-
 OWN_POSTS = 300
 FRIEND_POSTS = 80
-FOLLOWS = 500
 # Beyond the closest friends, each digest draws on so many other follows, in turn.
 OTHER_FOLLOWS = 20
 OTHER_FOLLOW_POSTS = 20
 _OTHER_FOLLOW_AGE = timedelta(hours=26)
-FOLLOWS_EVERY = timedelta(days=7)
 # Free sources are bounded by a number of posts, not by their age: a quiet account's old posts still show interests.
 _ANY_AGE = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -65,7 +60,7 @@ def gather(app: App, subscriber_id: int, progress: Progress | None = None) -> di
             pool.submit(refresh_follows, app, subscriber_id),
             *([pool.submit(on_x.read_own)] if on_x else []),
         ]
-        errors = fetch_all(app, _stale_orders(app, {key: own for key, own in needed.items() if own}), patient=True)
+        errors = fetch_all(app, _stale_orders(app, {key: own for key, own in needed.items() if own}), awaited=True)
         for task in beside:
             task.result()
         update_friends(app, subscriber_id)
@@ -74,7 +69,7 @@ def gather(app: App, subscriber_id: int, progress: Progress | None = None) -> di
         with app.db.connect() as connection:
             needed = cursors.needed_by(connection, [subscriber_id])
         orders = [*_orders_for(app, [subscriber_id], needed), *_other_follows(app, [subscriber_id], needed)]
-        free = pool.submit(fetch_all, app, orders, progress, patient=True)
+        free = pool.submit(fetch_all, app, orders, progress, awaited=True)
         if on_x:
             on_x.read_friends(progress)
         errors |= free.result() | (on_x.errors if on_x else {})
@@ -87,7 +82,12 @@ def freshen(app: App, subscriber_id: int) -> None:
     """Fetch what a digest made now would miss. It makes no request if the digest has been prepared for."""
     with app.db.connect() as connection:
         needed = cursors.needed_by(connection, [subscriber_id])
-    fetch_all(app, _orders_for(app, [subscriber_id], needed), patient=True)
+    # A digest does not wait for accounts that are failing. They are retried in the background.
+    orders = _orders_for(app, [subscriber_id], needed)
+    with app.db.connect() as connection:
+        states = cursors.of(connection, (order.account.key for order in orders)).values()
+    failing = {one.account for one in states if one.retry_at and one.retry_at > app.now() - health.FRESH}
+    fetch_all(app, (order for order in orders if order.account.key not in failing), awaited=True)
     _read_x(app, subscriber_id, needed)
 
 
@@ -138,42 +138,6 @@ def _read_x(app: App, subscriber_id: int, needed: Iterable[str]) -> None:
                 cursors.note(connection, "paid_at", {subscriber_id: now})
 
 
-def refresh_follows(app: App, subscriber_id: int) -> bool:
-    """Read whom the subscriber's accounts follow, on the free sources. Says whether that has changed."""
-    with app.db.connect() as connection:
-        tied = ties.of(connection, subscriber_id)
-        own = accounts.by_keys(connection, tied["own"]) if cursors.readers_among(connection, [subscriber_id]) else {}
-    found: dict[str, Account] = {}
-    # A list that is hidden or cannot be read now says nothing about who was unfollowed.
-    unknown, retry = set(), False
-    held = health.held_sources(app)
-    for account in own.values():
-        source = source_of(account.key)
-        listed: list[Account] = []
-        try:
-            if source in held:
-                raise held[source]
-            if _is_free(app, source):
-                listed = source_for(app, source).follows(account, FOLLOWS)
-        except SourceError as error:
-            retry |= error.problem in health.OUTAGES
-            log.info("follows_not_read", account=account.key, problem=error.problem)
-        except Exception:
-            log.exception("follows_crashed", account=account.key)
-        found |= {one.key: one for one in listed}
-        if not listed:
-            unknown.add(source)
-    complete = {source_of(key) for key in own} - unknown
-    left = {key for key in tied["follows"] - found.keys() if source_of(key) in complete}
-    added = [found[key] for key in found.keys() - tied["follows"]]
-    with app.db.begin() as connection:
-        if subscribers.get(connection, subscriber_id):
-            ties.remove(connection, subscriber_id, "follows", left)
-            ties.add(connection, subscriber_id, "follows", added)
-            cursors.note(connection, "next_follows_at", {subscriber_id: app.now() + FOLLOWS_EVERY * (not retry)})
-    return bool(left or added)
-
-
 def poll(app: App, keys: Sequence[str]) -> None:
     """Read those of the accounts that someone still needs, and stop polling the rest."""
     with app.db.begin() as connection:
@@ -186,10 +150,6 @@ def poll(app: App, keys: Sequence[str]) -> None:
     fetch_all(app, _orders(app, limits, optional=set()))
 
 
-def _is_free(app: App, source: str) -> bool:
-    return source in switched_on(app) and not KINDS[source].paid
-
-
 def _orders_for(app: App, subscriber_ids: Sequence[int], needed: dict[str, bool]) -> list[Order]:
     with app.db.connect() as connection:
         feeds = general_feeds(app) if needed or cursors.readers_among(connection, subscriber_ids) else []
@@ -198,7 +158,7 @@ def _orders_for(app: App, subscriber_ids: Sequence[int], needed: dict[str, bool]
 
 
 def _other_follows(app: App, subscriber_ids: Sequence[int], needed: Collection[str]) -> list[Order]:
-    now, free = app.now(), [name for name in KINDS if _is_free(app, name)]
+    now, free = app.now(), [name for name in KINDS if is_free(app, name)]
     with app.db.connect() as connection:
         keys = cursors.follows_in_turn(connection, subscriber_ids, free, now - _OTHER_FOLLOW_AGE / 2, OTHER_FOLLOWS)
     limits = {key: OTHER_FOLLOW_POSTS for key in keys if key not in needed}
@@ -206,7 +166,7 @@ def _other_follows(app: App, subscriber_ids: Sequence[int], needed: Collection[s
 
 
 def _stale_orders(app: App, is_own: Mapping[str, bool], optional: set[str] | None = None) -> list[Order]:
-    limits = {key: OWN_POSTS if own else FRIEND_POSTS for key, own in is_own.items() if _is_free(app, source_of(key))}
+    limits = {key: OWN_POSTS if own else FRIEND_POSTS for key, own in is_own.items() if is_free(app, source_of(key))}
     with app.db.connect() as connection:
         states = cursors.of(connection, limits)
     now = app.now()

@@ -97,7 +97,7 @@ class Round:
             log.info("follows_not_read", account=own[0], problem=error.problem)
             return False
         with self._app.db.begin() as connection:
-            if subscribers.get(connection, self._id):
+            if subscribers.lock(connection, self._id):
                 ties.add(connection, self._id, "follows", found)
         return bool(found)
 
@@ -185,7 +185,7 @@ class Round:
         return self._room() // self._source.dearest_post
 
     def _fetch(self, orders: Sequence[Order]) -> None:
-        self.errors |= fetch_all(self._app, orders, patient=True)
+        self.errors |= fetch_all(self._app, orders, awaited=True)
 
 
 def _on_x(key: str) -> bool:

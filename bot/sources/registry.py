@@ -56,6 +56,11 @@ def switched_on(app: App) -> list[str]:
     return [name for name, kind in KINDS.items() if kind.is_on(app.settings)]
 
 
+def is_free(app: App, name: str) -> bool:
+    """Whether the source is switched on and costs nothing."""
+    return name in KINDS and not KINDS[name].paid and bool(KINDS[name].is_on(app.settings))
+
+
 def source_for(app: App, name: str, subscriber_id: int | None = None) -> Source:
     """The source, with whatever it charges booked to the subscriber."""
     source = app.part(KINDS[name].make)

@@ -1,6 +1,5 @@
 """The only place that talks to X: it pays for each request and turns failures into `SourceError`."""
 
-import logging
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -85,9 +84,6 @@ class Api:
         settings = app.settings
         self._now = app.now
         self.budget = app.part(Budget)
-        # At DEBUG, tweepy logs the bearer token and every DM, and the OAuth libraries log the signing keys.
-        for name in ("tweepy", "oauthlib", "requests_oauthlib"):
-            logging.getLogger(name).setLevel(logging.WARNING)
         keys = (settings.x_api_key, settings.x_api_secret, settings.x_access_token, settings.x_access_token_secret)
         self.has_user_keys = all(keys)
         self._has_bearer = bool(settings.x_bearer_token)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from threading import Barrier, Event
 
 import pytest
+import structlog
 
 from bot.collecting import fetching, health
 from bot.collecting.gather import OTHER_FOLLOWS, freshen, gather, resolve
@@ -179,6 +180,17 @@ class TestOnOneDatabase:
             work(app)
         assert reads(bluesky, broken) == 6
         assert not told(app)
+
+    def test_a_failing_feed_holds_up_no_digest_and_its_address_is_not_logged(self, make_app, bluesky, site, clock):
+        app = make_app(**bluesky.settings, **site.settings, quartile_feeds=f"{site.url}/members?token=hush")
+        site.fault = lambda _request: Reply(503)
+        with structlog.testing.capture_logs() as logged:
+            ada = join(app, bluesky, "ada", [])
+        assert "fetch_failed" in str(logged)
+        assert "hush" not in str(logged)
+        clock.advance(minutes=10)
+        freshen(app, ada)
+        assert len(site.requests) == 1
 
     def test_a_source_that_is_down_is_reported_left_alone_and_taken_up_again(self, app, bluesky, site, news, clock):
         friends = circle(bluesky, 5)

@@ -12,7 +12,7 @@ from engine.knowledge.keys import alias_key, alias_keys, bare_title
 
 # The share of an article's links that are taken to use an alias for which the source has no count.
 WIKIDATA_SHARE = 0.1
-CODE_SHARE = 0.005
+UNLIKE_SHARE = 0.005
 CANDIDATE_SHARE = 0.02
 REDIRECT_SHARE = 0.05
 LINKS_PER_SAMPLED_PAGE = 4
@@ -84,7 +84,7 @@ class English:
             key = alias_key(title)
             if not key or "\ufffd" in title or _NOT_AN_ARTICLE.match(title):
                 return None
-            article = self._successor(title, key) if dated else None
+            article = self._successor(title, key) if dated or "." in title else None
             if article:
                 self.redirects[title] = article
             else:
@@ -158,7 +158,9 @@ class English:
                 self.aliases.append((anchor, article, "en", LINKS_PER_SAMPLED_PAGE * int(count), 0))
         for mention, title, _ in self._source.rows("en/candidates_2014"):
             if article := self.find(title):
-                self.aliases.append((mention, article, "en", 0, CANDIDATE_SHARE))
+                # These lists hold anything that the name has ever been linked to.
+                share = CANDIDATE_SHARE if mention.lower() in title.lower() or mention.isupper() else UNLIKE_SHARE
+                self.aliases.append((mention, article, "en", round(share * min(article.popularity, 8000)), 0))
 
     def _read_wikidata(self) -> None:
         rows = list(self._source.rows("wikidata_entities"))
@@ -172,8 +174,9 @@ class English:
             if article := self._add(title, 15 + 5 * len(names), kind, about):
                 article.type = kind or article.type
                 for name in names:
-                    # Two capitals are more often a postal or country code than a name in use.
-                    self.aliases.append((name, article, "en", 0, WIKIDATA_SHARE if len(name) > 2 else CODE_SHARE))
+                    # A country code such as MK is rarely written for the country.
+                    is_code = len(name) <= 2 and article.type == "Location" and name not in _initials(article.title)
+                    self.aliases.append((name, article, "en", 1, 0 if is_code else WIKIDATA_SHARE))
                     self._by_other_name[name] = None if name in self._by_other_name else article
                 for name in turkish.split("|"):
                     self.by_turkish_name[name].append(article)
@@ -229,7 +232,7 @@ class English:
                 article.estimates.append(estimates.get(title, 0) ** 0.9)
             elif key not in self._targets and title not in self._common:
                 self._add(_title_case(title), estimate)
-        for (target, keys), target_key in zip(redirects.items(), alias_keys(list(redirects)), strict=True):
+        for keys, target_key in zip(redirects.values(), alias_keys(list(redirects)), strict=True):
             if article := self._by_key.get(target_key):
                 article.estimates.append(5 * len(keys))
                 self.aliases += [(key, article, "en", 0, REDIRECT_SHARE) for key in keys if key not in self._by_key]
@@ -249,6 +252,10 @@ class English:
 
 def _type(description: str) -> str:
     return type_of_description(description) or ""
+
+
+def _initials(title: str) -> str:
+    return "".join(word[0] for word in title.split())
 
 
 def _title_case(title: str) -> str:

@@ -5,15 +5,15 @@ from functools import cache, partial
 from typing import Literal
 
 from engine.annotations import NIL_PREFIX, Annotation
-from engine.entities.linking import Linker
+from engine.entities.linking import Linker, choose
 from engine.entities.nil import nil_key
 from engine.entities.segment_method import SegmentMethod
 from engine.entities.senses import Senses
 from engine.entities.spotting import Spotter
 from engine.entities.tagger import Tagger
-from engine.entities.tags import Tags
+from engine.entities.tags import HANDLE_CAUTION, Tags
 from engine.knowledge.base import KnowledgeBase
-from engine.knowledge.keys import alias_key
+from engine.knowledge.keys import ENGLISH, alias_key, display_name
 from engine.text.language import language_of
 
 Method = Literal["tagger", "segment"]
@@ -59,17 +59,14 @@ class Annotator:
 
         A title that this knowledge base lacks gives the cluster of its name, which is what new posts would get.
         """
-        if not key.startswith(NIL_PREFIX) and (entity := self._knowledge.entity(key)):
-            return entity.key
         if not key.startswith(NIL_PREFIX):
-            return nil_key(alias_key(name)) if name else key
-        for lang in self._knowledge.languages or ("en",):
-            if name.startswith("@"):
-                read = self._tags.handle(name[1:], 0, "Person", lang, "")
-                spelling, caution = read.key, read.caution
-            else:
-                spelling, caution = self._tags.key(name[1:], lang) if name.startswith("#") else alias_key(name), 1.0
-            senses, nil = self._senses.of(spelling, None, lang)
-            if senses and senses[0].weight >= _MOVE_SHARE * (nil * caution + sum(sense.weight for sense in senses)):
-                return senses[0].entity.key
-        return key
+            entity = self._knowledge.entity(key)
+            return entity.key if entity else nil_key(alias_key(name or display_name(key)))
+        # Read as Turkish, an English name could lose its last letters as an ending: Parisa is not Paris.
+        if name.startswith("@"):
+            spelling, caution = self._tags.handle(name[1:], 0, "Person", ENGLISH, "").key, HANDLE_CAUTION
+        else:
+            spelling, caution = self._tags.key(name[1:], ENGLISH) if name.startswith("#") else alias_key(name), 1.0
+        senses, nil = self._senses.of(spelling, None, ENGLISH)
+        entity = choose(senses, nil * caution, _MOVE_SHARE)
+        return entity.key if entity else key

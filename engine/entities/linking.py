@@ -12,13 +12,15 @@ from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.keys import alias_key, display_name
 from engine.knowledge.values import Entity
 from engine.text.function_words import FUNCTION_WORDS
+from engine.text.turkish import uninflected
 
 # A link needs this share of the weight of all senses and NIL.
-SURE_SHARE = 0.4
+SURE_SHARE = 0.45
 # With this share nothing in a post would change the choice, so the post is not read.
 SETTLED_SHARE = 0.95
 # A sense's weight is multiplied by up to these.
 PER_SHARED_WORD = 3.0
+PER_SHARED_TOPIC = 1.5
 COHERENCE = 20.0
 _MOST_SHARED_WORDS = 3
 _MOST_CATEGORIES = 8
@@ -47,28 +49,32 @@ class Linker:
         mentions = []
         for place, (name, (senses, nil)) in enumerate(zip(names, meanings, strict=True)):
             nil *= name.caution
-            entity = _choose(senses, nil, SETTLED_SHARE)
+            entity = choose(senses, nil, SETTLED_SHARE)
             if senses and not entity:
                 around = range(max(0, place - _NEIGHBOURS), min(len(names), place + _NEIGHBOURS + 1))
                 others = [
                     meanings[n].senses[0].entity for n in around if meanings[n].senses and names[n].key != name.key
                 ]
-                entity = _choose(self._in_context(senses, name, text, others), nil, SURE_SHARE)
+                entity = choose(self._in_context(senses, name, text, others), nil, SURE_SHARE)
             if entity:
                 label = self._label(entity.key, lang)
                 mentions.append(Mention(name.start, name.end, entity.type or name.type, entity.key, label))
             else:
                 mentions.append(Mention(name.start, name.end, name.type, nil_key(name.key), name.label))
-        return _spread(names, mentions) if len(names) > 1 else tuple(mentions)
+        return _spread(names, mentions, lang) if len(names) > 1 else tuple(mentions)
 
     def _in_context(self, senses: Sequence[Sense], name: Name, text: str, others: list[Entity]) -> list[Sense]:
         words = set(alias_key(text[max(0, name.start - _CONTEXT) : name.end + _CONTEXT]).split())
         words.difference_update(name.key.split())
+        topics = frozenset().union(*[self._clues(other.key) for other in others]) - words
         weighed = []
         for entity, weight in senses:
             shared = min(len(self._clues(entity.key) & words), _MOST_SHARED_WORDS)
             related = max([self._relatedness(entity, other) for other in others], default=0.0)
-            weighed.append(Sense(entity, weight * PER_SHARED_WORD**shared * COHERENCE**related))
+            alike = min(len(self._clues(entity.key) & topics), _MOST_SHARED_WORDS)
+            weighed.append(
+                Sense(entity, weight * PER_SHARED_WORD**shared * PER_SHARED_TOPIC**alike * COHERENCE**related)
+            )
         return weighed
 
     def _read_clues(self, key: str) -> frozenset[str]:
@@ -80,7 +86,8 @@ class Linker:
         return display_name(self._knowledge.title(key, lang) or key)
 
 
-def _choose(senses: Sequence[Sense], nil: float, share: float) -> Entity | None:
+def choose(senses: Sequence[Sense], nil: float, share: float) -> Entity | None:
+    """The heaviest sense, if it has that share of all the weight."""
     best, most, total = None, nil, nil
     for entity, weight in senses:
         total += weight
@@ -89,7 +96,7 @@ def _choose(senses: Sequence[Sense], nil: float, share: float) -> Entity | None:
     return best if most >= share * total else None
 
 
-def _spread(names: Sequence[Name], mentions: list[Mention]) -> tuple[Mention, ...]:
+def _spread(names: Sequence[Name], mentions: list[Mention], lang: str) -> tuple[Mention, ...]:
     """Within a post, a repeat, a person's first or last name and initials mean what the fuller name means."""
     meant: dict[str, Mention] = {}
     for name, mention in zip(names, mentions, strict=True):
@@ -100,11 +107,16 @@ def _spread(names: Sequence[Name], mentions: list[Mention]) -> tuple[Mention, ..
             elif len(initials := "".join([word[0] for word in words if word not in _NO_CLUE])) > 2:
                 meant.setdefault(initials, mention)
     linked = {name.key: mention for name, mention in zip(names, mentions, strict=True) if mention.linked}
+    by_key = {name.key: mention for name, mention in zip(names, mentions, strict=True)} if lang == "tr" else {}
     for place, (name, mention) in enumerate(zip(names, mentions, strict=True)):
         source = meant.get(core_name(name.key)) if meant else None
         # George Washington's post may name the city too.
         if source and mention.linked and (name.type == "Location" or (not source.linked and name.type != "Person")):
             source = None
-        if source := source or (None if mention.linked else linked.get(name.key)):
+        if not (source or mention.linked):
+            source = linked.get(name.key)
+            if by_key and not source:
+                source = next(filter(None, map(by_key.get, uninflected(name.key))), None)
+        if source:
             mentions[place] = Mention(name.start, name.end, source.type, source.key, source.name)
     return tuple(mentions)

@@ -8,10 +8,11 @@ from functools import lru_cache
 
 from engine.annotations import NIL_PREFIX
 
-_ARTICLE_OR_TITLE = re.compile(
-    r"^(?:the|mr|mrs|ms|dr|prof|sir|sayin"
-    r"|sen|senator|rep|congressman|congresswoman|gov|governor|judge|president|mayor) "
+OFFICE = re.compile(
+    r"^(?:sen|senator|rep|congressman|congresswoman|gov|governor|mayor|(?:vice )?president|prime minister|speaker"
+    r"|secretary|judge|(?:chief )?justice(?= \w+ \w)|cumhurbaskani|basbakan) "
 )
+_ARTICLE_OR_TITLE = re.compile(rf"^(?:the|mr|mrs|ms|dr|prof|sir|sayin) |{OFFICE.pattern}")
 _COMPANY_OR_COURTESY = re.compile(r" (?:inc|corp|llc|ltd|bey|hanim)$")
 
 

@@ -1,18 +1,19 @@
 """What a name may mean before its post is read: candidates weighed by popularity and type, and the chance of none."""
 
 import math
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from engine.annotations import EntityType
-from engine.entities.nil import core_name
+from engine.entities.nil import OFFICE, core_name
 from engine.entities.validation import is_near
 from engine.knowledge.aliases import SHARES
 from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.keys import display_name
 from engine.knowledge.values import Candidate, Entity, Kind
-from engine.text.turkish import stems
+from engine.text.turkish import uninflected
 
 CACHED_NAMES = 50_000
 MOST_SENSES = 6
@@ -20,18 +21,22 @@ MOST_SENSES = 6
 # Weights are in links of English Wikipedia, whose most linked article has about this many.
 _MOST_LINKS = 500_000
 _CORPUS_WORDS = 50_000_000
-_SHARES = SHARES | {Kind.OWN: 1e6}
+_SHARES = SHARES | {Kind.OWN: 1e6, Kind.INITIALS: 0.005}
 _SHARE_BY_KINDS = [max((s for kind, s in _SHARES.items() if bits & kind.value), default=0.0) for bits in range(512)]
 _ALTERED = 0.3
 _CONTAINED = 0.03
 _OTHER_LANGUAGE = 0.2
 _PEOPLE_SAMPLED = 12
+_OFFICIAL = re.compile(r"politic|president|senat|minister|govern|mayor|represent|judge|justice|siyaset|bakan", re.I)
 
 # How readily a name that the tagger takes for the first type is an article of the second.
 _UNTYPED = 0.3
-_UNLIKE = 0.04
+_UNTYPED_WORD = 0.15
+_UNLIKE = 0.06
 _ALIKE: dict[tuple[EntityType, EntityType], float] = {
     ("Person", "Character"): 0.7,
+    ("Person", "Thing"): 0.005,
+    ("Location", "Thing"): 0.005,
     ("Person", "Organization"): 0.12,
     ("Character", "Person"): 0.5,
     ("Character", "Product"): 0.2,
@@ -51,10 +56,10 @@ _ALIKE: dict[tuple[EntityType, EntityType], float] = {
 }
 
 # The weight of "something without an article".
-NIL_OF_PHRASE = 0.3
+NIL_OF_PHRASE = 0.1
 NIL_OF_WORD = 2.0
-NIL_OF_TWO_LETTERS = 20.0
-NIL_OF_LONE_PERSON = 10.0
+NIL_OF_SHORT_WORD = {2: 50.0, 3: 8.0}
+NIL_OF_LONE_PERSON = 15.0
 NIL_OF_GIVEN_NAME = 500.0
 # A name that Wikipedia writes far more often than its candidates explain, such as Mike, is mostly someone else's.
 NIL_PER_USE_OF_PERSON = 0.03
@@ -80,11 +85,15 @@ class Senses:
 
     def _weigh(self, key: str, kind: EntityType | None, lang: str) -> Meanings:
         senses: dict[str, Sense] = {}
+        holds_office = OFFICE.match(key) and not self._knowledge.has_alias(key)
         for candidate, share in self._candidates(key, lang):
             entity = candidate.entity
             weight = share * _links(candidate) * _agreement(kind, entity)
             if lang not in candidate.languages and " " not in key and lang in self._knowledge.languages:
                 weight *= _OTHER_LANGUAGE
+            # Senator Schumer is not the comedian. One who has only a surname to go by must be a politician.
+            if holds_office and " " not in core_name(key) and not self._is_official(entity):
+                continue
             if entity.key not in senses or weight > senses[entity.key].weight:
                 senses[entity.key] = Sense(entity, weight)
         if not senses:
@@ -94,7 +103,7 @@ class Senses:
 
     def _candidates(self, key: str, lang: str) -> Iterator[tuple[Candidate, float]]:
         found = False
-        for spelling, share in _spellings(key, lang):
+        for spelling, share in self._spellings(key, lang):
             if alias := self._knowledge.alias(spelling):
                 for candidate in alias.candidates:
                     found = True
@@ -104,6 +113,25 @@ class Senses:
                 if is_near(key, title) and (alias := self._knowledge.alias(title)) and alias.candidates:
                     yield alias.candidates[0], _CONTAINED
 
+    def _spellings(self, key: str, lang: str) -> Iterator[tuple[str, float]]:
+        """The key, and what it may be without an honorific, an article or an ending."""
+        yield key, 1.0
+        core = core_name(key)
+        if core != key:
+            yield core, _ALTERED
+        if lang == "tr":
+            counts = self._knowledge.ngrams(lang)
+            for stem in uninflected(core):
+                # Balıkesire is a form of Balıkesir, but Ankara is none of Anka.
+                if " " in core or (counts.count(stem) >= counts.count(core) and counts.capitalisation(stem) != 0):
+                    yield stem, _ALTERED
+        elif len(core) > 4 and core.endswith("s"):
+            yield core[:-1], _CONTAINED
+
+    def _is_official(self, entity: Entity) -> bool:
+        about = [self._knowledge.description(entity.key), *self._knowledge.categories(entity.key)]
+        return entity.type == "Person" and bool(_OFFICIAL.search(" ".join(about)))
+
     def _nil_weight(self, key: str, kind: EntityType | None, lang: str) -> float:
         if " " in key:
             return NIL_OF_PHRASE
@@ -112,8 +140,7 @@ class Senses:
         # Other languages' counts say how known a name is there, which English links do not measure.
         uses = counts.capitalised * _CORPUS_WORDS / max(ngrams.total, _CORPUS_WORDS) if counts else 0
         weight = NIL_OF_WORD + uses * (NIL_PER_USE_OF_PERSON if kind in ("Person", None) else NIL_PER_USE)
-        if len(key) == 2:
-            weight += NIL_OF_TWO_LETTERS
+        weight += NIL_OF_SHORT_WORD.get(len(key), 0)
         if kind in ("Person", None):
             weight += NIL_OF_GIVEN_NAME if self._is_given_name(key) else NIL_OF_LONE_PERSON
         return weight
@@ -128,20 +155,6 @@ class Senses:
         return balance >= 2
 
 
-def _spellings(key: str, lang: str) -> Iterator[tuple[str, float]]:
-    """The key, and what it may be without an honorific, an article or an ending."""
-    yield key, 1.0
-    core = core_name(key)
-    if core != key:
-        yield core, _ALTERED
-    if lang == "tr":
-        head, space, last = core.rpartition(" ")
-        for stem in stems(last):
-            yield head + space + stem, _ALTERED * (1 if head else _CONTAINED)
-    elif len(core) > 4 and core.endswith("s"):
-        yield core[:-1], _CONTAINED
-
-
 def _links(candidate: Candidate) -> float:
     entity = candidate.entity
     # Through prominence, a small Wikipedia's counts come to the same scale.
@@ -152,10 +165,10 @@ def _links(candidate: Candidate) -> float:
 def _agreement(tagged: EntityType | None, entity: Entity) -> float:
     title, known = display_name(entity.key), entity.type
     # The article ".va" has the alias key of VA, and "Supreme court" is no court's name.
-    if title.startswith("."):
+    if title.startswith((".", "-")):
         return _UNLIKE**2
     if known != "Event" and " " in title and title[1:].islower():
         known = "Thing"
     if known is None:
-        return _UNTYPED
+        return _UNTYPED if " " in title else _UNTYPED_WORD
     return 1.0 if tagged in (known, None) else _ALIKE.get((tagged or known, known), _UNLIKE)

@@ -13,8 +13,11 @@ from engine.text.tokens import words
 
 LONGEST_TAG = 60
 # Anyone may take a famous name as a handle.
-HANDLE_CAUTION = 10.0
+HANDLE_CAUTION = 5.0
+_WELL_KNOWN = 500.0
 _DECORATION = re.compile(r"^(?:the real|real|official|i am|iam|its|team) | (?:official|hq|news|tweets|online)$")
+# JaneDoeNY and JaneDoe45 are Jane Doe.
+_TRAILER = re.compile(r"(?<=[a-z])(?:[A-Z]{2}|\d{1,2})$")
 _ASIDE = re.compile(r"\s[-–—]\s|[(\[|,#@]")
 
 
@@ -32,6 +35,9 @@ class Tags:
 
     def handle(self, handle: str, start: int, kind: EntityType, lang: str, display_name: str) -> Name:
         key, label = self.key(handle, lang), "@" + handle
+        if not self._strength(key, lang):
+            shorter = self.key(_TRAILER.sub("", handle), lang)
+            key = shorter if " " in shorter and self._strength(shorter, lang) > _WELL_KNOWN else key
         shown = " ".join(words(_ASIDE.split(display_name)[0])) if display_name else ""
         shown_key = alias_key(shown)
         # One word alone, such as Ada, would merge strangers.

@@ -38,3 +38,9 @@ def stems(word: str) -> tuple[str, ...]:
             if ending[0] in _VOWELS and stem[-1] in _HARD:
                 found.append(stem[:-1] + _HARD[stem[-1]])
     return tuple(found)
+
+
+def uninflected(phrase: str) -> list[str]:
+    """The folded phrase with each stem of its last word."""
+    head, space, last = phrase.rpartition(" ")
+    return [head + space + stem for stem in stems(last)]

@@ -34,6 +34,7 @@ def link(knowledge, text, lang="en"):
         pytest.param("[Paris Hilton:Person] in [Paris:Location]", ["Paris Hilton", "Paris"], id="no spreading"),
         pytest.param("[Red Fox Trust:Organization] ([RFT:Organization])", ["#redfoxtrust"] * 2, id="initials"),
         pytest.param("[President Obama:Person]", ["Barack Obama"], id="honorific and surname"),
+        pytest.param("[Senator Hilton:Person]", ["#hilton"], id="an office needs a politician"),
         pytest.param("[The Force Awakens:Product]", ["Star Wars: The Force Awakens"], id="subtitle"),
         pytest.param("[lakers:Organization]", ["Los Angeles Lakers"], id="team"),
         pytest.param("[WHO:Organization]", ["World Health Organization"], id="known initials"),
@@ -47,6 +48,11 @@ def test_choice(knowledge, text, keys):
 def test_english_and_turkish_titles_are_one_entity(knowledge):
     [english], [turkish] = link(knowledge, "[Germany:Location]"), link(knowledge, "[almanyada:Location]", "tr")
     assert (english.key, english.name, turkish.key, turkish.name) == ("Germany", "Germany", "Germany", "Almanya")
+
+
+def test_a_turkish_ending_does_not_split_a_cluster(knowledge):
+    mentions = link(knowledge, "[Ada Çeliğin:Person] evi, [Ada Çelik:Person]", "tr")
+    assert [mention.key for mention in mentions] == ["#adacelik"] * 2
 
 
 def test_an_article_corrects_the_type(knowledge):

@@ -24,7 +24,7 @@ from storage import outbox, subscribers, ties
 from storage.database import open_database
 from tests.faults.postgres import OwnPostgres
 from tests.faults.posts import write_posts
-from tests.faults.processes import Deployment, eventually
+from tests.faults.processes import Deployment, eventually, subscribe
 from tests.servers.telegram import Telegram
 
 LIMIT = 30
@@ -65,9 +65,7 @@ def time_rating(chat: Any, value: int) -> float:
 def join(bot: Any, count: int, page_size: int) -> list[Any]:
     chats = [bot.telegram.chat(number + 1) for number in range(count)]
     for number, chat in enumerate(chats):
-        chat.say("/start")
-        chat.say(f"/settings size {page_size}")
-        chat.say(f"/subscribe file:reader{number}")
+        subscribe(chat, number, page_size)
     eventually(lambda: bot.count("subscribers", "status = 'active'") == count and not bot.count("outbox"), 300)
     return chats
 
@@ -130,7 +128,7 @@ def memory(options: argparse.Namespace) -> None:
     readers, days = 5, 30
     with deployed(options, readers, days + 1) as bot:
         process = bot.start(until="telegram_ready")
-        time.sleep(10)
+        time.sleep(20)
         print(f"Memory, over all processes:\n  idle after start: {describe_memory(process.pid)}")
         chats = join(bot, readers, page_size=1)
 
@@ -144,7 +142,7 @@ def memory(options: argparse.Namespace) -> None:
             time_answer(chats[day % readers], "/interests", lambda each: each.file)
             if day in (2, 10, 20, 30):
                 print(f"  at work on day {day}: {describe_memory(process.pid)}")
-        time.sleep(45)
+        time.sleep(60)
         began = sum(psutil.Process(process.pid).cpu_times()[:2])
         time.sleep(20)
         share = (sum(psutil.Process(process.pid).cpu_times()[:2]) - began) / 20

@@ -18,6 +18,8 @@ _TALKATIVE = (
     *("psycopg", "requests_oauthlib", "sqlalchemy", "telegram", "tweepy", "urllib3"),
 )
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:(\S+)@|[?&]password=([^&\s]+)")
+# Any address's password, and the path of a feed's, which for a private feed is its password.
+_PRIVATE_PART = re.compile(r"""(://[^/:@\s"]*:)[^\s/"]+(?=@)|(feed:https?://[^/@\s"]+/)[^\s"'\\]+""")
 # Hiding a password such as "a" wherever it occurs would only garble the log.
 _SHORTEST_SECRET = 6
 
@@ -31,7 +33,7 @@ def secret_hider(settings: Settings) -> Callable[[str], str]:
     spellings = {form for secret in secrets for form in (secret, quote(secret, safe=""), unquote(secret))}
     exact = [re.escape(form) for form in sorted(spellings, key=len, reverse=True) if len(form) >= _SHORTEST_SECRET]
     known = re.compile("|".join(exact) or "(?!)")
-    return lambda text: re.sub(r"(://[^/:@\s]*:)[^\s/]+@", rf"\1{HIDDEN}@", known.sub(HIDDEN, text))
+    return lambda text: _PRIVATE_PART.sub(lambda found: f"{found[1] or found[2]}{HIDDEN}", known.sub(HIDDEN, text))
 
 
 def configure(settings: Settings) -> None:

@@ -1,5 +1,6 @@
 """The lock that makes one process the leader. The database frees it the moment that its holder dies."""
 
+from pathlib import Path
 from threading import Lock
 
 import sqlalchemy as sa
@@ -14,7 +15,11 @@ class LeaderLock:
     def __init__(self, database: sa.Engine) -> None:
         self._sqlite = database.dialect.name == "sqlite"
         # A transaction on the main SQLite file would stop every writer, so the lock is on an empty one beside it.
-        url = database.url.set(database=f"{database.url.database}-leader") if self._sqlite else database.url
+        url = (
+            database.url.set(database=f"{Path(database.url.database or '').resolve()}-leader")
+            if self._sqlite
+            else database.url
+        )
         arguments = {"timeout": 0, "check_same_thread": False} if self._sqlite else _CLIENT_TIMEOUTS
         self._engine = sa.create_engine(
             url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT", connect_args=arguments

@@ -2,7 +2,6 @@
 
 from bot.app import App
 from bot.jobs import annotate, collect, compose, errands, knowledge, purge, rebuild, silence
-from bot.jobs.job import Job
 
 _IN_ORDER = (
     *errands.JOBS,
@@ -31,7 +30,3 @@ def run_due(app: App) -> int:
             return done
     stuck = [job.name for job in JOBS.values() if job.due(app)]
     raise RuntimeError(f"Still due after {_MOST_ROUNDS} rounds: {', '.join(stuck)}.")
-
-
-def jobs(_app: App) -> dict[str, Job]:
-    return JOBS

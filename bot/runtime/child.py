@@ -1,147 +1,129 @@
-"""A process for CPU work, so that it shares no interpreter lock with replies and its memory can be given back."""
+"""Runs units in a child process, which shares no interpreter lock with replies and can give its memory back."""
 
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import Future
 from contextlib import suppress
-from queue import SimpleQueue
-from threading import Lock, Thread, Timer
-from typing import IO, Any, NamedTuple
+from threading import Lock, Thread
 
-from bot import logs
-from bot.app import App
-from bot.jobs.job import Job
-from bot.jobs.registry import JOBS
-from bot.runtime.loop import log_failure
-from storage.database import connect
+from bot.runtime.queue import Unit
+from bot.settings import Settings
 
 # Units take seconds. One that takes this long is stuck.
 LONGEST_UNIT_SECONDS = 900
-BACKGROUND_NICENESS = 10
+OLDEST_SECONDS = 24 * 3600
+# The longest unit is mostly the first, which loads the models: the more that cost, the longer they are kept.
+IDLE_PER_SECOND_OF_WORK, LONGEST_IDLE_SECONDS = 5, 600
 
 
 class UnitFailed(Exception):
-    """The process that ran the unit has logged why, or has died."""
-
-
-class _Process(NamedTuple):
-    popen: subprocess.Popen[bytes]
-    requests: IO[bytes]
-    answers: IO[bytes]
+    """The child has logged why, or has died."""
 
 
 class Child:
-    """Runs one unit at a time. The one for urgent work is always there, ready; the other only while it has work."""
+    """The one for urgent work is always there, ready; the other only while it has work."""
 
-    def __init__(self, app: App, urgent: bool) -> None:
-        self._settings, self._urgent = app.settings, urgent
-        self._idle_seconds = 600 if urgent else 30
+    def __init__(self, settings: Settings, urgent: bool) -> None:
+        self._settings, self._urgent = settings, urgent
+        self._shortest_idle = 45 if urgent else 5
         self._process: _Process | None = None
-        self._last_used: float | None = None
         self._closed = False
         self._turn = Lock()
 
-    def run(self, job: Job, key: str) -> None:
+    def run(self, unit: Unit) -> None:
         with self._turn:
-            process = self._started()
-            watchdog = Timer(LONGEST_UNIT_SECONDS, process.popen.kill)
-            watchdog.start()
-            try:
-                _write(process.requests, (job.name, key))
-                if not pickle.load(process.answers):
-                    raise UnitFailed("see the entry before")
-            except (EOFError, OSError):
-                self._end()
-                raise UnitFailed(f"its process ended with status {process.popen.returncode}") from None
-            finally:
-                watchdog.cancel()
-                self._last_used = time.monotonic()
+            if self._closed:
+                raise UnitFailed("the bot is stopping")
+            process = self._living()
+            result = process.begin(unit)
+        try:
+            result.result(LONGEST_UNIT_SECONDS)
+        except TimeoutError:
+            process.end()
+            raise UnitFailed("it was stuck") from None
 
     def tend(self) -> None:
-        """Python seldom returns memory to the system, so a process that has worked and is now idle is ended."""
-        if not self._closed and self._turn.acquire(blocking=False):
-            try:
-                if self._last_used and time.monotonic() - self._last_used > self._idle_seconds:
-                    self._end()
-                if self._urgent and not self._process:
-                    self._started()
-            finally:
-                self._turn.release()
+        """Python seldom returns memory to the system, so a process that has worked and is now idle is replaced."""
+        with self._turn:
+            if self._process and self._process.is_spent(self._shortest_idle):
+                self._process.end()
+                self._process = None
+            if self._urgent and not (self._process or self._closed):
+                self._living()
 
     def close(self) -> None:
-        self._closed = True
-        if process := self._process:
-            process.popen.kill()
         with self._turn:
-            self._end()
+            self._closed = True
+            if self._process:
+                self._process.end()
 
-    def _started(self) -> _Process:
-        if self._process and self._process.popen.poll() is not None:
-            self._end()
-        if self._closed:
-            raise UnitFailed("the bot is stopping")
-        if not self._process:
-            # -P keeps the working folder off the import path.
-            command = [sys.executable, "-P", "-m", __name__]
-            popen = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            assert popen.stdin and popen.stdout
-            self._process = _Process(popen, popen.stdin, popen.stdout)
-            _write(popen.stdin, (self._settings, self._urgent))
+    def _living(self) -> "_Process":
+        if not self._process or self._process.has_ended:
+            self._process = _Process()
+            self._process.send((self._settings, self._urgent))
         return self._process
 
-    def _end(self) -> None:
-        if self._process:
-            with suppress(OSError), self._process.popen as popen:
-                popen.kill()
-        self._process = self._last_used = None
 
+class _Process:
+    def __init__(self) -> None:
+        # -P keeps the working folder off the import path. A malloc arena for each thread would never be reused.
+        command, environment = (
+            [sys.executable, "-P", "-m", "bot.runtime.units"],
+            {"MALLOC_ARENA_MAX": "2", **os.environ},
+        )
+        self._popen = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        self._running: dict[Unit, tuple[Future[None], float]] = {}
+        self._born = self._idle_since = time.monotonic()
+        self._longest_unit = 0.0
+        self._state = Lock()
+        self.has_ended = False
+        self._reader = Thread(target=self._read, name="child", daemon=True)
+        self._reader.start()
 
-def _write(pipe: IO[bytes], value: object) -> None:
-    pipe.write(pickle.dumps(value))
-    pipe.flush()
+    def send(self, value: object) -> None:
+        assert self._popen.stdin
+        # If the process has died, the reader says so.
+        with suppress(OSError, ValueError):
+            self._popen.stdin.write(pickle.dumps(value))
+            self._popen.stdin.flush()
 
+    def begin(self, unit: Unit) -> Future[None]:
+        result: Future[None] = Future()
+        with self._state:
+            if self.has_ended:
+                raise UnitFailed("its process has ended")
+            self._running[unit] = result, time.monotonic()
+        self.send(unit)
+        return result
 
-def _listen(requests: SimpleQueue[Any]) -> None:
-    """Ends the process with its parent, even in the middle of a unit, which the next leader will run again."""
-    try:
-        while True:
-            requests.put(pickle.load(sys.stdin.buffer))
-    finally:
-        os._exit(0)
+    def is_spent(self, shortest_idle: float) -> bool:
+        now, patience = time.monotonic(), min(self._longest_unit * IDLE_PER_SECOND_OF_WORK, LONGEST_IDLE_SECONDS)
+        is_idle = now - self._idle_since > max(patience, shortest_idle)
+        return bool(self._longest_unit) and not self._running and (is_idle or now - self._born > OLDEST_SECONDS)
 
+    def end(self) -> None:
+        self._popen.kill()
+        self._reader.join()
 
-def _serve() -> None:
-    # A terminal or service manager signals every process, and the parent decides when this one is done.
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, signal.SIG_IGN)
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    requests: SimpleQueue[Any] = SimpleQueue()
-    Thread(target=_listen, args=(requests,), daemon=True).start()
-    settings, urgent = requests.get()
-    logs.configure(settings)
-    if not urgent:
-        os.nice(BACKGROUND_NICENESS)
-    # The parent has migrated the database.
-    app = App(settings, connect(settings.database))
-    while True:
-        name, key = requests.get()
-        try:
-            JOBS[name].run(app, key)
-        except Exception as error:
-            log_failure("job_error", error, job=name, key=key)
-            _write(answers, False)
+    def _read(self) -> None:
+        assert self._popen.stdout
+        with suppress(EOFError, OSError, pickle.UnpicklingError), self._popen:
+            while True:
+                unit, succeeded = pickle.load(self._popen.stdout)
+                self._conclude(unit, "" if succeeded else "see job_error")
+        with self._state:
+            self.has_ended = True
+        for unit in list(self._running):
+            self._conclude(unit, f"its process ended with status {self._popen.returncode}")
+
+    def _conclude(self, unit: Unit, failure: str) -> None:
+        self._idle_since = time.monotonic()
+        result, began = self._running.pop(unit)
+        self._longest_unit = max(self._longest_unit, self._idle_since - began)
+        if failure:
+            result.set_exception(UnitFailed(failure))
         else:
-            _write(answers, True)
-
-
-if __name__ == "__main__":
-    try:
-        _serve()
-    except Exception as failure:
-        log_failure("job_process_failed", failure)
-    # A normal exit would wait for the thread that is reading standard input.
-    os._exit(1)
+            result.set_result(None)

@@ -134,12 +134,12 @@ class Lane(Loop):
         return taken
 
     def _run(self, unit: Unit) -> None:
-        job, began, succeeded = self._backlogs[unit.job].job, time.monotonic(), False
+        began, succeeded = time.monotonic(), False
         try:
             if self._child:
-                self._child.run(job, unit.key)
+                self._child.run(unit)
             else:
-                job.run(self._app, unit.key)
+                self._backlogs[unit.job].job.run(self._app, unit.key)
             succeeded = True
         except UnitFailed as error:
             log.warning("job_failed", job=unit.job, key=unit.key, cause=str(error))

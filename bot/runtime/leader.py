@@ -1,7 +1,7 @@
 """Waits for the leader's lock and, while holding it, polls, answers, sends and schedules."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC
 from threading import Event
 
@@ -25,7 +25,7 @@ from storage.outages import is_outage
 
 TICK_SECONDS = 1
 LOCK_CHECK_SECONDS = 0.5
-NETWORK_THREADS = 8
+SLOTS: dict[LaneName, int] = {"cpu": 1, "network": 8}
 
 
 def serve(app: App, stopping: Event) -> None:
@@ -58,14 +58,12 @@ def _lead(app: App, lock: LeaderLock, stopping: Event) -> None:
 
     def lane(kind: LaneName, urgent: bool) -> Lane:
         own = [job for job in JOBS.values() if (job.lane, job.urgent, job.per_machine) == (kind, urgent, False)]
-        child = Child(app, urgent) if kind == "cpu" and own else None
-        if child:
-            stack.callback(child.close)
         queue = WorkerQueue(app, kind) if app.db.dialect.name == "postgresql" and not urgent else None
         name = f"urgent-{kind}" if urgent else kind
-        return Lane(app, name, own, 1 if child else NETWORK_THREADS, changed, child, queue)
+        return Lane(app, name, own, SLOTS[kind], changed, children[urgent], queue)
 
     with ExitStack() as stack:
+        children = {urgent: stack.enter_context(closing(Child(app.settings, urgent))) for urgent in (True, False)}
         answerer = Answerer(app, changed)
         senders = [Sender(app, channel, lock.held, answerer.wake) for channel in channels(app).values()]
         pollers = [Poller(app, channel, answerer.wake) for channel in channels(app).values()]

@@ -13,7 +13,7 @@ token, database = settings.telegram_bot_token.get_secret_value(), settings.datab
 logging.getLogger("httpx").info("POST /bot%s/getMe", token)
 logging.getLogger("tweepy.client").debug("someone's direct message")
 logging.getLogger("unforeseen").debug("GET /file/bot%s", token.replace(":", "%3A"))
-structlog.get_logger().debug("own", nested={"url": database, "decoded": "pass/word"})
+structlog.get_logger().debug("own", nested={"url": database, "decoded": "pass/word"}, key="feed:https://example.org/a-secret")
 warnings.warn(settings.x_bearer_token.get_secret_value())
 raise ValueError(token)
 """

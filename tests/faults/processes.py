@@ -30,6 +30,12 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def subscribe(chat, reader, page_size):
+    """A page takes a second a card to arrive, so tests keep it short."""
+    for command in ("/start", f"/settings size {page_size}", f"/subscribe file:reader{reader}"):
+        chat.say(command)
+
+
 class Deployment:
     def __init__(self, folder, database_url, telegram, **environment):
         self.folder, self.telegram, self.processes = folder, telegram, []

@@ -5,10 +5,11 @@ import re
 import resource
 import time
 from collections import Counter
+from contextlib import suppress
 
 import psutil
 
-from tests.faults.processes import eventually
+from tests.faults.processes import eventually, subscribe
 from tests.servers.telegram import SENDING
 from tests.servers.telegram_rules import Refusal, too_many_requests
 
@@ -30,7 +31,7 @@ class Storm:
         self.instances = [self.bot.start(until="leading"), self.bot.start()]
         self.worker = self.postgres and self.bot.start("worker")
         for number, chat in enumerate(self.chats):
-            chat.say(f"/subscribe file:reader{number}")
+            subscribe(chat, number, page_size=4)
         for chat in self.chats:
             chat.wait_for("(no")
         self.telegram.fault = self.network_fault
@@ -56,9 +57,10 @@ class Storm:
                 card, value = self.chance.choice(list(filter(mark, chat.messages))), self.chance.randrange(4)
                 chat.press(card, data=card.buttons[0][value]["callback_data"])
                 self.ratings[chat.id, mark(card)] = value
-            time.sleep(self.chance.uniform(0, 0.15))
-            if time.monotonic() > deadline:
-                return
+            # On average slower than a chat can be answered. The last pause is short, to catch an update in hand.
+            if time.monotonic() + (pause := self.chance.uniform(0, 0.6)) > deadline:
+                return time.sleep(pause / 20)
+            time.sleep(pause)
 
     def leader(self):
         def leads(process):
@@ -70,10 +72,11 @@ class Storm:
     def kill(self):
         """Mostly the leader, at work. Otherwise its children, the worker, or the other instance as it starts."""
         leader, roll = self.leader(), self.chance.random()
-        self.use(self.chance.uniform(0, 0.8))
+        self.use(self.chance.expovariate(1))
         if roll < 0.1:
             for child in psutil.Process(leader.pid).children():
-                child.kill()
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
         elif roll < 0.2 and self.worker:
             self.bot.kill(self.worker)
             self.worker = self.bot.start("worker")
@@ -93,11 +96,13 @@ class Storm:
             self.postgres.start()
             self.crashes += 1
             return
-        parents = [psutil.Process(process.pid) for process in self.instances]
         for size in (0, resource.RLIM_INFINITY):
-            for process in (each for parent in parents for each in (parent, *parent.children())):
-                process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-            self.use(1)
+            for parent in (psutil.Process(process.pid) for process in self.instances):
+                parent.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+                for child in parent.children():
+                    with suppress(psutil.NoSuchProcess):
+                        child.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+            self.use(1.5)
 
     def put_clock_back(self):
         self.bot.advance(hours=-1)

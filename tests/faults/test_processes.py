@@ -11,7 +11,7 @@ import pytest
 
 from storage import queue
 from tests.faults.posts import write_posts
-from tests.faults.processes import Deployment, eventually
+from tests.faults.processes import Deployment, eventually, subscribe
 from tests.servers.telegram import Telegram
 
 SCHEDULED = "local_date IS NOT NULL"
@@ -93,7 +93,7 @@ def test_s1_s2_s3_two_instances_restarts_and_downtime(sqlite_url, telegram, tmp_
     posts, ada = write_posts(tmp_path / "posts.jsonl", datetime.now(UTC), 1, days_ahead=2), telegram.chat(1)
     with Deployment(tmp_path, sqlite_url, telegram, QUARTILE_POSTS=posts) as bot:
         old = bot.start(until="leading")
-        ada.say("/subscribe file:reader0")
+        subscribe(ada, 0, page_size=2)
         new = bot.start(until="standing_by")
         ada.wait_for("Your digest")
         bot.advance(days=1, minutes=1)
@@ -126,7 +126,7 @@ def test_workers_share_the_work_and_a_dead_ones_units_are_done_elsewhere(postgre
         bot.start()
         worker = bot.start("worker", until="worker_ready")
         for number in range(6):
-            telegram.chat(number + 1).say(f"/subscribe file:reader{number}")
+            subscribe(telegram.chat(number + 1), number, page_size=1)
 
         def next_day():
             eventually(lambda: bot.count("subscribers", "status = 'active'") == 6 and not bot.count(units))

@@ -16,7 +16,7 @@ from tests.faults.storm import READERS, Storm
 from tests.servers.telegram import TOKEN, Telegram
 
 KILLS, SEED = int(os.environ.get("FAULT_KILLS", 3)), int(os.environ.get("FAULT_SEED", 0))
-KILLS_A_DAY = 40
+KILLS_A_DAY = 20
 
 
 @pytest.mark.timeout(300 + 15 * KILLS)

@@ -134,7 +134,7 @@ class TelegramChannel(Channel):
         except Rejected as error:
             if "not modified" in str(error):
                 return True
-            if "edit" not in str(error):
+            if not re.search("edit|message_id_invalid", str(error), re.IGNORECASE):
                 raise
             return not text
         return True

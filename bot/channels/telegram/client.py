@@ -95,7 +95,7 @@ def _typed(failure: Exception) -> ChannelError:
         # A proxy's error page can have any status, and must not cost anyone their subscription or digest.
         case error.Forbidden() if cause.startswith("Forbidden:"):
             return ChatClosed(cause)
-        case error.BadRequest() if "chat not found" in cause.lower():
+        case error.BadRequest() if any(words in cause.lower() for words in ("chat not found", "rights to send")):
             return ChatClosed(cause)
         case error.BadRequest() | error.ChatMigrated() if not cause.startswith("Bad Request (400)"):
             return Rejected(cause)

@@ -1,6 +1,5 @@
 """The fields read from an X archive's files. All others, such as the e-mail address, are skipped unparsed."""
 
-import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from email.utils import parsedate_to_datetime
@@ -10,13 +9,12 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec import field as named
 
+from bot.sources.half_emoji import mended
 from engine.errors import InputError
 
 Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 _FILE_NAMES = {"tweet": "tweets.js", "note": "note-tweet.js"}
-# X cuts text between the halves of an emoji. Pairs and escaped backslashes match first, and are kept.
-_HALF_EMOJI = re.compile(rb"\\(?:(\\|ud[89ab]..\\ud[c-f]..)|ud[89a-f]..)", re.I)
 
 
 class Url(Struct, gc=False):
@@ -139,7 +137,7 @@ class Records:
 
     def add(self, kind: str, content: memoryview) -> None:
         try:
-            entries = _decoder.decode(_HALF_EMOJI.sub(lambda found: found[0] if found[1] else rb"\ufffd", content))
+            entries = _decoder.decode(mended(content))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             name = _FILE_NAMES.get(kind, f"{kind}.js")
             raise InputError(f"The archive's {name} is damaged or incomplete ({error}).") from None

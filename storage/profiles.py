@@ -29,6 +29,10 @@ def cards_sent(connection: sa.Connection, subscriber_id: int) -> int:
     return _count(connection, cards, subscriber_id)
 
 
+def posts_uploaded(connection: sa.Connection, subscriber_id: int) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(_posts.c.owner_id == subscriber_id)).scalar_one()
+
+
 def is_new_to_rating(connection: sa.Connection, subscriber_id: int) -> bool:
     is_early = _count(connection, digests, subscriber_id) <= DIGESTS_WITH_A_HINT
     return is_early and not _count(connection, ratings, subscriber_id)

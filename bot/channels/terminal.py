@@ -40,7 +40,8 @@ class Terminal(Channel):
         text = Text()
         for span in part.spans:
             link = Style(link=span.url.translate(_CONTROLS) or None)
-            text.append(span.text.translate(_CONTROLS), Style.parse(_STYLES.get(span.style, "")) + link)
+            shown = f"`{span.text}`" if span.style == "code" and not self._console.color_system else span.text
+            text.append(shown.translate(_CONTROLS), Style.parse(_STYLES.get(span.style, "")) + link)
         if part.attachment:
             file = self._folder / Path(part.attachment.name).name
             file.write_bytes(part.attachment.content)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Literal
 
 import sqlalchemy as sa
 
@@ -37,7 +38,7 @@ def link_of(post: Post) -> str:
 def card_spans(words: Words, card: Card, now: datetime, longest: int = 0, compact: bool = False) -> list[Span]:
     """`compact` is for text alone: no blank lines, and words for what would be a preview or a button."""
     post, link = card.item.post, link_of(card.item.post)
-    style = "spoiler" if post.warning and not compact else ""
+    style: Literal["spoiler", ""] = "spoiler" if post.warning and not compact else ""
 
     def literal(text: str, most: int, rest_at: str) -> list[Span]:
         if most and rest_at and len(text) > most:
@@ -108,7 +109,7 @@ def card_buttons(words: Words, card: Card) -> Keyboard:
 
 def _preview(post: Post) -> str:
     article = post.url if source_of(post.id) == "feed" else ""
-    urls = map(web_link, (article, *(one.url for one in (*post.media[:1], *post.links[:1]))))
+    urls = map(web_link, (article, *(one.url for one in post.media[:1]), *(one.url for one in post.links[:1])))
     return "" if post.warning else next(filter(None, urls), "")
 
 

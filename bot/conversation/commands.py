@@ -33,6 +33,8 @@ COMMANDS = {
     "start": "basla",
 }
 UNLISTED = {"language": "dil", "less": "azalt", "cancel": "iptal vazgec"}
+TAKE_NO_ARGUMENT = ("now", "friends", "stats", "resume", "unsubscribe", "export", "delete", "start", "cancel")
+_COURTESY = re.compile(r"(?:please|pls|lutfen)[\s.!]*")
 _NAMES = {word: name for name, others in (COMMANDS | UNLISTED).items() for word in (name, *others.split())}
 _COMMAND = re.compile(r"[\s\u200b-\u200f\ufeff]*([/／\\!]\s*)?([^\W\d_]+)(?:@\w+)?(?:[.!?]*\s*$|[\s:=,]+)(.*)", re.S)
 
@@ -51,6 +53,7 @@ def parse_command(text: str) -> Command | None:
         return None
     word = fold(found[2])
     argument = re.sub(r"^ol\b", "", found[3]) if word == "abone" else found[3]
+    argument = "" if _COURTESY.fullmatch(fold(argument)) else argument
     return Command(_NAMES.get(word, ""), argument.strip(), bool(found[1]), word) if found[1] or word in _NAMES else None
 
 

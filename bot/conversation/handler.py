@@ -1,107 +1,26 @@
 """Works out what an incoming event means, and hands it to the part of the conversation that deals with it."""
 
-from collections.abc import Callable
-from functools import partial
-
 import sqlalchemy as sa
 
 from bot.app import App
 from bot.conversation import (
     door,
-    export,
-    friends,
-    interests,
-    joining,
     membership,
-    pages,
     rating,
     settings,
-    spelling,
-    stats,
     uploads,
-    why,
-    wishes,
 )
-from bot.conversation.commands import Command, nearest_command, parse_command
-from bot.conversation.lookup import is_address, is_file_name
-from bot.conversation.turn import Turn
-from bot.conversation.verdicts import parse_numbered, parse_verdict, parse_yes_or_no
+from bot.conversation.actions import ANSWERS, BUTTONS, COMMANDS, Action
+from bot.conversation.commands import TAKE_NO_ARGUMENT, Command, nearest_command, parse_command
+from bot.conversation.hints import hint
+from bot.conversation.turn import Turn, is_metered
+from bot.conversation.verdicts import is_small_talk, parse_numbered, parse_verdict, parse_yes_or_no
 from bot.conversation.words import join, shorten
 from bot.messages import Blocked, Incoming, Press, Reacted, Said, Uploaded
-from bot.sources.addresses import parse_post_link
 from engine.text.casing import fold
 from storage import dialogues, subscribers
 from storage.dialogues import Choice, Question
 
-Action = Callable[[Turn, str], None]
-
-
-def show_help(turn: Turn, _typed: str) -> None:
-    rate = turn.words("help.rate" if turn.features.buttons else "help.rate_numbered")
-    turn.send(turn.words("help.intro"), rate, turn.words("help.commands"))
-
-
-def _maybe_time(turn: Turn, typed: str) -> None:
-    (settings.set_time if settings.is_time(typed) else _hint)(turn, typed)
-
-
-def _mute(turn: Turn, typed: str) -> None:
-    if rating.is_about_card(turn) and fold(typed) in ("", "this", "bunu"):
-        rating.mute_from_card(turn)
-    else:
-        wishes.wish("muted", turn, typed)
-
-
-COMMANDS: dict[str, Action] = {
-    "start": joining.start,
-    "subscribe": joining.subscribe,
-    "unsubscribe": membership.unsubscribe,
-    "pause": membership.pause,
-    "resume": membership.resume,
-    "now": pages.now,
-    "more": pages.more,
-    "interests": interests.show,
-    "like": partial(wishes.wish, "more"),
-    "less": partial(wishes.wish, "less"),
-    "mute": _mute,
-    "unmute": wishes.unmute,
-    "friends": friends.show,
-    "follow": friends.follow,
-    "unfollow": friends.unfollow,
-    "why": why.why,
-    "time": settings.set_time,
-    "settings": settings.settings,
-    "language": settings.set_language,
-    "stats": stats.show,
-    "export": export.ask,
-    "delete": membership.ask_to_delete,
-    "cancel": membership.cancel,
-    "help": show_help,
-}
-# A button's data can be forged. These reach only the presser's own rows, and check their arguments.
-BUTTONS: dict[str, Action] = {
-    **COMMANDS,
-    "rate": rating.press,
-    "options": rating.show_options,
-    "back": rating.hide_options,
-    "steer": rating.steer,
-    "terms": why.press,
-    "entry": interests.show_tagged,
-    "entries": interests.turn_page,
-    "edit": interests.edit,
-    "unwish": wishes.unwish,
-}
-# Reached only by answering a question that we stored.
-ANSWERS: dict[str, Action] = {
-    **BUTTONS,
-    "erase": membership.delete,
-    "keep": membership.keep,
-    "interest": joining.subscribe_to_interest,
-    "instead": spelling.take_suggestion,
-    "drop": friends.drop,
-    "time_after": settings.set_time_after_question,
-    "maybe_time": _maybe_time,
-}
 # They change nothing that a question is about, so it stays open.
 _ASIDES = ("help", "more", "why", "now")
 
@@ -173,10 +92,10 @@ def _said(turn: Turn, text: str) -> None:
         rating.rate_numbered(turn, parse_numbered(text))
     elif command and not _is_answer(turn, question, command, text):
         _command(turn, command)
-    elif question and question.typed and text:
+    elif question and question.typed and text and not is_small_talk(text):
         _answer(turn, f"{question.typed} {text}")
     else:
-        _hint(turn, text)
+        hint(turn, text)
 
 
 def _expects_an_hour(question: Question | None, text: str) -> bool:
@@ -189,7 +108,8 @@ def _is_answer(turn: Turn, question: Question | None, command: Command, text: st
     if command.argument and parse_verdict(text) is not None:
         return True
     expects_words = question and question.typed and question.typed != "maybe_time"
-    return bool(expects_words and turn.words.slashes and command.argument and command.name != "subscribe")
+    is_unlikely = turn.words.slashes or command.name in TAKE_NO_ARGUMENT
+    return bool(expects_words and is_unlikely and command.argument and command.name not in ("subscribe", "help"))
 
 
 def _chosen(question: Question, text: str) -> Choice | None:
@@ -210,7 +130,14 @@ def _chosen(question: Question, text: str) -> Choice | None:
 
 
 def _command(turn: Turn, command: Command) -> None:
-    if command.name:
+    # X's rules want an opt-out honoured at once, however it is put.
+    is_opt_out = command.name == "unsubscribe" and is_metered(turn.subscriber.chat)
+    if command.name in TAKE_NO_ARGUMENT and command.argument and not (command.slashed or is_opt_out):
+        # "stop sending me football" is no wish to unsubscribe.
+        shown = f"/{command.name}" if turn.words.slashes else f"“{command.name}”"
+        question = join([turn.words("hint.not_sure", command=shown), turn.words("hint.general")], "\n")
+        turn.ask(question, [Choice(shown, command.name)])
+    elif command.name:
         if command.name not in _ASIDES:
             dialogues.close(turn.connection, turn.id)
         COMMANDS[command.name](turn, command.argument)
@@ -219,24 +146,3 @@ def _command(turn: Turn, command: Command) -> None:
         turn.ask(turn.words("hint.did_you_mean", typed=shorten(command.word, 30), command=f"/{meant}"), [choice])
     else:
         turn.say("hint.no_such_command", typed=shorten(command.word, 30))
-
-
-def _hint(turn: Turn, text: str) -> None:
-    words = turn.words
-    if is_file_name(text):
-        turn.say("join.attach" if turn.features.files else "join.no_files")
-    elif turn.subscriber.status == "joining":
-        turn.ask(words("join.ask"), typed="subscribe")
-    elif not text:
-        turn.say("hint.not_text")
-    elif parse_verdict(text) is not None or parse_numbered(text):
-        turn.send(
-            join([words("hint.which_post"), words("help.rate" if turn.features.buttons else "help.rate_numbered")], " ")
-        )
-    elif is_address(text) or parse_post_link(text):
-        actions = ["follow", "subscribe"] * is_address(text) + ["why"] * ("/" in text)
-        turn.ask(words("hint.address"), [Choice(words.text(f"hint.{name}"), f"{name} {text}") for name in actions])
-    elif fold(text).strip(" .!") in words.text("hint.thanks_words").split(", "):
-        turn.say("hint.welcome")
-    else:
-        turn.say("hint.general")

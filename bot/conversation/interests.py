@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import cast
 
 from rapidfuzz import process
 
@@ -15,7 +16,7 @@ from bot.conversation.words import Piece, Words, join, shorten
 from bot.messages import Attachment, Button, Span
 from engine.annotations import NIL_PREFIX
 from engine.knowledge.keys import display_name, wikipedia_url
-from engine.readers import Preference
+from engine.readers import Preference, Stance
 from engine.reasons import Interest
 from engine.text.casing import fold
 from storage import accounts, interests, preferences
@@ -26,6 +27,7 @@ WISHES_LISTED = 30
 _LONGEST_NAME = 60
 _CLOSE_SPELLING = 85
 _BAR = 5
+_EDITS = {"raise": "more", "lower": "less", "remove": "removed", "mute": "muted"}
 
 Entry = tuple[Subject, Interest | None]
 
@@ -144,10 +146,9 @@ def _show_entry(turn: Turn, entry: Entry) -> None:
         ]
     if url := _name(subject).url:
         title.append(Span(words.text("interests.wikipedia"), url=url))
-    stances = {"raise": "more", "lower": "less", "remove": "removed", "mute": "muted"}
     choices = [
         Choice(words.text(f"interests.{name}"), f"edit {stance} {subject.tag}")
-        for name, stance in stances.items()
+        for name, stance in _EDITS.items()
         if interest or name != "raise"
     ]
     turn.offer(join([join(title, " · "), *(f"• {line}" for line in lines)], "\n"), choices)
@@ -160,8 +161,8 @@ def edit(turn: Turn, data: str) -> None:
     if stance == "removed" and entry[0].kind != "entity":
         wishes.drop(turn, entry[0])
         turn.say("wish.removed", name=entry[0].label)
-    elif stance == "more" or stance == "less" or stance == "removed" or stance == "muted":
-        wishes.apply(turn, [entry[0]], stance)
+    elif stance in _EDITS.values():
+        wishes.apply(turn, [entry[0]], cast(Stance, stance))
 
 
 def draw(work: Work) -> Finish:

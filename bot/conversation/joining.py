@@ -69,29 +69,28 @@ def subscribe(turn: Turn, typed: str) -> None:
         _begin(turn, named, [item for item in items if item not in named])
 
 
-def subscribe_to_interest(turn: Turn, typed: str) -> None:
-    _begin(turn, [], [typed])
+def subscribe_to_interests(turn: Turn, typed: str) -> None:
+    _begin(turn, [], split_list(typed)[: limits.AT_ONCE])
 
 
 def _begin(turn: Turn, named: list[str], topics: list[str]) -> None:
     if len(ties.of(turn.connection, turn.id)["own"]) + len(named) > limits.OWN_ACCOUNTS and named:
         turn.say("limit.accounts", most=limits.OWN_ACCOUNTS)
         return
-    if not all(wishes.is_usable(turn, topic) for topic in topics):
+    if not any(map(str.isalnum, "".join(named + topics))) or not all(wishes.is_usable(turn, one) for one in topics):
         turn.ask(turn.words("join.ask"), typed="subscribe")
     elif turn.request("join", "lookups", accounts=named, topics=topics):
         for topic in topics:
             wishes.put_phrase(turn, topic, "more")
-        begin_reading(
-            turn, turn.words("join.looking", name=turn.words.listing(shorten(x, 60) for x in named or topics))
-        )
+        names = turn.words.listing(shorten(one, 60) for one in named or topics)
+        turn.progress(turn.words("join.looking", name=names), first=True)
 
 
-def begin_reading(turn: Turn, progress: Sequence[Span]) -> None:
+def reopen(turn: Turn) -> None:
     """Nothing is fetched for a profile that is stopped, so giving it more to read starts it again."""
     if turn.subscriber.status not in ("joining", "active"):
         membership.activate(turn)
-    turn.progress(progress, first=True)
+        turn.send(join([turn.words("member.resumed"), describe_next(turn)], " "), silent=True)
 
 
 def gather_accounts(work: Work) -> Finish:
@@ -124,6 +123,7 @@ def gather_accounts(work: Work) -> Finish:
 
 def _tie(turn: Turn, found: Sequence[Account]) -> None:
     feeds = [account for account in found if source_of(account.key) == "feed"]
+    reopen(turn)
     ties.add(turn.connection, turn.id, "chosen", feeds)
     ties.add(turn.connection, turn.id, "own", [account for account in found if account not in feeds])
     if found:

@@ -28,7 +28,7 @@ def now(turn: Turn, _typed: str) -> None:
     _request(turn, "fetch", "digests", more=False)
 
 
-def more(turn: Turn, _typed: str) -> None:
+def more(turn: Turn) -> None:
     _request(turn, "page", "pages", more=digests.latest(turn.connection, turn.id) is not None)
 
 

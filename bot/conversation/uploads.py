@@ -6,18 +6,20 @@ from bot.conversation import export, export_format, joining, limits
 from bot.conversation.errand import Finish, Next, Work
 from bot.conversation.lookup import label
 from bot.conversation.turn import Turn
-from bot.conversation.words import Piece, shorten
+from bot.conversation.words import shorten
 from bot.messages import Uploaded
 from bot.sources.archive import Archive, read_archive
 from engine.errors import InputError
-from storage import posts, ties
+from storage import posts, profiles, ties
 
 
 def receive(turn: Turn, upload: Uploaded) -> None:
     if upload.size > limits.UPLOAD_MEGABYTES * 2**20:
         turn.say("upload.too_big", most=limits.UPLOAD_MEGABYTES)
+    elif profiles.posts_uploaded(turn.connection, turn.id) >= limits.UPLOADED_POSTS:
+        turn.say("limit.uploaded", most=limits.UPLOADED_POSTS)
     elif turn.request("upload", "uploads", name=shorten(upload.name, 60), file_id=upload.file_id):
-        joining.begin_reading(turn, turn.words("upload.reading", name=shorten(upload.name, 60)))
+        turn.progress(turn.words("upload.reading", name=shorten(upload.name, 60)), first=True)
 
 
 def read_upload(work: Work) -> Finish:
@@ -32,29 +34,37 @@ def read_upload(work: Work) -> Finish:
     except InputError as error:
         cause = str(error)
         return lambda turn: turn.conclude(turn.words("upload.unreadable", name=name, cause=cause))
+    with work.app.db.connect() as connection:
+        if len(ties.of(connection, work.subscriber.id)["own"] | {archive.account.key}) > limits.OWN_ACCOUNTS:
+            return lambda turn: turn.conclude(turn.words("limit.accounts", most=limits.OWN_ACCOUNTS))
     if work.step(lambda turn: _store(turn, archive)):
         joining.gather_with_progress(work)
 
     def finish(turn: Turn) -> Next:
-        counts: list[Piece] = [
+        counts = [
             turn.words.text(key, count=len(items))
             for key, items in (("upload.posts", archive.posts), ("upload.likes", archive.likes))
             if items or (key == "upload.posts" and not archive.likes)
         ]
         whose = label(archive.account) if archive.account.handle else name
-        note = turn.words("upload.read", name=whose, what=turn.words.listing(map(str, counts)))
+        note = turn.words("upload.read", name=whose, what=turn.words.listing(counts))
         return joining.welcome_next([], [], [note])
 
     return finish
 
 
 def _store(turn: Turn, archive: Archive) -> None:
+    joining.reopen(turn)
     ties.add(turn.connection, turn.id, "own", [archive.account])
     ties.add(turn.connection, turn.id, "follows", archive.follows)
     posts.save_private(turn.connection, turn.id, archive.posts, archive.likes, turn.now)
 
 
 def _restore(work: Work, document: export_format.Document) -> Finish:
-    if work.step(lambda turn: export.restore(turn, document)):
+    def store(turn: Turn) -> None:
+        export.restore(turn, document)
+        joining.reopen(turn)
+
+    if work.step(store):
         joining.gather_with_progress(work)
     return lambda turn: joining.welcome_next([], [], [turn.words("upload.restored", count=len(document.ratings))])

@@ -36,6 +36,8 @@ _PADDING = re.compile(
 _NUMBERED = re.compile(r"#?(\d{1,3})(?:\s*[.:)=]\s*|\s+-\s+|-(?=\d)|\s+|(?=[^\w\s]))(.+)")
 
 _YES = {"yes", "y", "yep", "yeah", "sure", "ok", "okay", "evet", "e", "tamam", "olur"}
+_THANKS = {"thanks", "thank you", "thx", "cheers", "tesekkurler", "tesekkur ederim", "sagol", "sag ol", "eyvallah"}
+_GREETINGS = {"hi", "hello", "hey", "hi there", "hello there", "good morning", "merhaba", "selam", "gunaydin", "slm"}
 _NO = {"no", "n", "nope", "hayir", "h"}
 
 
@@ -74,6 +76,16 @@ def parse_numbered(typed: str) -> list[tuple[int, Verdict]]:
             return []
         rated.append((int(found[1]), verdict))
     return rated
+
+
+def is_thanks(typed: str) -> bool:
+    return fold(typed).strip(" .!") in _THANKS
+
+
+def is_small_talk(typed: str) -> bool:
+    """A greeting, a nod or a question, none of which answers a question of ours."""
+    word = fold(typed).strip(" .!")
+    return word in _GREETINGS or word in _THANKS or word in _YES or word.endswith("?")
 
 
 def parse_yes_or_no(typed: str) -> bool | None:

@@ -117,8 +117,12 @@ VERSION_1 = {
     "version": 1,
     "exported_at": "2026-03-01T08:00:00Z",
     "settings": {
-        "language": "tr", "zone": "Europe/Istanbul", "time": "08:30:00",
-        "weekdays": [0, 4], "page_size": 5, "post_languages": [],
+        "language": "tr",
+        "zone": "Europe/Istanbul",
+        "time": "08:30:00",
+        "weekdays": [0, 4],
+        "page_size": 5,
+        "post_languages": [],
     },
     "accounts": {"own": [], "follows": [], "chosen": [], "dropped": []},
     "preferences": [
@@ -126,7 +130,10 @@ VERSION_1 = {
     ],
     "ratings": [
         {
-            "post": "20", "rating": 3, "source": "x", "rated_at": "2026-02-27T08:00:00Z",
+            "post": "20",
+            "rating": 3,
+            "source": "x",
+            "rated_at": "2026-02-27T08:00:00Z",
             "author": {"key": "x:501", "handle": "ada"},
             "entities": [{"key": "Saturn", "name": "Saturn", "type": "Location", "start": 0, "end": 6}],
         }

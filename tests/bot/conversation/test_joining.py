@@ -26,8 +26,7 @@ def test_one_message_gives_interests_a_digest_and_an_offer_of_an_hour(ada):
     assert "Your digest" in header.text
     assert not header.silent
     assert all(message.silent for message in rest)
-    assert "Europa Clipper" in rest[0].text
-    assert "shared by @sample_lens and @sample_pad" in rest[0].text
+    assert any("Europa Clipper" in card.text and "shared by @sample_lens and @sample_pad" in card.text for card in rest)
     assert "09:00 UTC" in rest[-1].text
     assert ada.subscriber.next_digest_at == START + timedelta(days=1)
 

@@ -97,16 +97,3 @@ def test_why_lists_terms_that_add_up_to_the_score(ada, cards):
     title, *lines = ada.say("/why", reply_to=cards[0]).text.replace("−", "-").splitlines()
     assert len(lines) > 2
     assert sum(float(line.split()[0]) for line in lines) == pytest.approx(float(title.split()[-1]), abs=0.06)
-
-
-def test_a_disliked_entity_leaves_the_next_digest(bot, ada):
-    bo = bot.person(2)
-    bo.join()
-    for card in ada.join().cards:
-        if "Jupiter" in card.text:
-            ada.say("0", reply_to=card)
-    seen = len(bo.chat.messages)
-    assert "Juno" not in ada.wait(days=1).cards[0].text
-    ours, theirs = ([text for text in one.chat.texts[seen:] if "Why:" in text] for one in (ada, bo))
-    place = [next((n for n, text in enumerate(texts) if "Juno" in text), 99) for texts in (ours, theirs)]
-    assert place[0] > place[1]

@@ -60,6 +60,9 @@ def test_a_pause_sends_and_fetches_nothing_and_ends_by_itself(ada):
 def test_unsubscribing_keeps_the_profile_for_a_return(ada):
     ada.say("/unsubscribe")
     assert not ada.wait(days=1)
+    ada.upload("holiday.pdf", b"%PDF")
+    ada.say("/subscribe @nobody")
+    assert ada.subscriber.status == "unsubscribed"
     assert "on again" in ada.say("/subscribe").text
     assert ada.say("/now").cards
 

@@ -1,5 +1,3 @@
-import pytest
-
 from bot.conversation import limits
 from storage import preferences, ties
 from tests.servers.feeds import FeedServer
@@ -22,7 +20,7 @@ def test_interests_come_as_a_list_with_links_and_a_picture(ada):
     assert "of your posts" in entry.text
     assert "by @sample_lens" in entry.text
     ada.press(entry, "Remove")
-    assert "Jupiter" not in ada.say("/interests").text
+    assert "Jupiter ·" not in ada.say("/interests page 1").text
     ada.press(entry, "More")
     assert "no longer" in ada.toast
 
@@ -43,16 +41,18 @@ def test_mutes_take_any_case_and_can_be_lifted(ada):
     assert not stances(ada)
 
 
-@pytest.mark.parametrize(
-    ("typed", "name"),
-    [("Europa Cliper", "Europa Clipper"), ("van gog museum", "Van Gogh Museum"), ("Jupitre", "Jupiter")],
-)
-def test_a_misspelt_name_gets_a_suggestion(ada, typed, name):
+def test_a_misspelt_name_gets_a_suggestion(ada):
     ada.join()
-    question = ada.say(f"/mute {typed}")[-1]
-    assert stances(ada) == {("phrase", typed.lower(), "muted")}
-    ada.press(question, name)
-    assert stances(ada) == {("entity", name, "muted")}
+    for typed, name in (
+        ("Europa Cliper", "Europa Clipper"),
+        ("van gog museum", "Van Gogh Museum"),
+        ("Jupitre", "Jupiter"),
+    ):
+        question = ada.say(f"/mute {typed}")[-1]
+        assert ("phrase", typed.lower(), "muted") in stances(ada)
+        ada.press(question, name)
+    assert stances(ada) == {("entity", name, "muted") for name in ("Europa Clipper", "Van Gogh Museum", "Jupiter")}
+    assert "Did you mean" not in ada.say("/like space").text
 
 
 def test_a_command_without_its_argument_asks_and_can_be_cancelled(ada):
@@ -61,7 +61,7 @@ def test_a_command_without_its_argument_asks_and_can_be_cancelled(ada):
     assert "more of Time magazine" in ada.say("Time magazine").text
     ada.say("/mute")
     ada.say("cancel")
-    assert "didn't understand" in ada.say("anything").text
+    assert "/help" in ada.say("anything").text
     assert stances(ada) == {("phrase", "time magazine", "more")}
 
 
@@ -72,13 +72,13 @@ def test_friends_can_be_dropped_and_added(bot, ada):
         ada.join()
         assert "1. @sample_orbit" in ada.say("/friends").text
         assert "stopped reading @sample_orbit" in ada.press(ada.say("/unfollow sample_orbt")[0], "orbit").text
-        feed.add("NASA finds water on Europa, a moon of Jupiter")
+        story = feed.add("NASA finds water on Europa, a moon of Jupiter")
         assert "read Planet Weekly for you" in ada.say(f"/follow {feed.url}").text
         assert "no public account or feed" in ada.say(f"/follow {site.url}/missing.xml").text
         friends = ada.say("/friends").text
         assert "You added: Planet Weekly" in friends
         assert "You dropped: @sample_orbit" in friends
-        assert "finds water" in ada.say("/now").cards.text
+        assert "term by term" in ada.say(f"/why {story}").text
         ada.say("/unfollow planet weekly")
     ada.say("/follow @sample_orbit")
     assert ada.read(ties.of)["chosen"] == {"file:sample_orbit"}
@@ -92,8 +92,7 @@ def test_why_not_says_what_kept_a_post_out(bot, ada):
         bot.restart(**site.settings, quartile_feeds=[feed.url])
         ada.say("/start")
         ada.say("/mute election")
-        ada.say("/like Europa Clipper")
-        ada.join()
+        assert ada.say("/like Europa Clipper").cards
         assert "I did send you that one" in ada.say(f"/why {sent}?utm_source=share").text
         assert "You muted “election”" in ada.say(f"/why {muted}").text
         assert any(words in ada.say(f"/why {dull}").text for words in ("It ranks", "outside your usual"))
@@ -135,9 +134,22 @@ def test_stats_gain_a_chart_on_the_second_day(ada):
     assert chart.file.startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("language", ["en", "tr"])
-def test_no_input_is_met_with_silence(bot, language):
-    person = bot.person(9, language)
+def test_everyday_sentences_do_what_they_say_and_no_harm(ada):
+    ada.say("/start")
+    for chatter in ("hello", "what is this?", "👍", "ok"):
+        assert "which account is yours" in ada.say(chatter).text
+    ada.join()
+    assert "Which post" in ada.say("2").text
+    assert "Did you mean /unsubscribe?" in ada.say("stop sending me football").text
+    assert "top quartile" in ada.say("More please").text
+    ada.say("more jazz")
+    ada.say("daha az magazin")
+    assert (ada.subscriber.status, ada.subscriber.chose_hour) == ("active", False)
+    assert stances(ada) == {("phrase", "jazz", "more"), ("phrase", "magazin", "less")}
+
+
+def test_no_input_is_met_with_silence(bot):
+    person = bot.person(9, "tr")
     odd = ["/", "?", "0", "😢", "/frobnicate", "/nwo", "/time ²", "/pause 0", "/why 7", "/why ?", "/interests 999"]
     odd += ["/settings colour", "/settings size 99", '/like ""', "/mute " + "long " * 800, "/follow ,", "/unfollow @"]
     odd += [

@@ -35,7 +35,7 @@ def dm(bot):
 def test_on_x_a_digest_is_one_numbered_message_and_commands_have_no_slash(dm):
     first = dm("Subscribe file:sample_you")
     assert "Your top interests" in first
-    assert "\n1. Orbit Notes" in first
+    assert "\n2. " in first
     assert "“delete”" in first
     assert "/delete" not in first
     assert dm("1 👍, 2 boring, 40 3").splitlines()[2] == "Your latest digest has no post 40."

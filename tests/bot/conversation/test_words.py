@@ -5,7 +5,7 @@ from typing import get_args
 import pytest
 
 import bot.conversation
-from bot.conversation import commands, handler, limits
+from bot.conversation import actions, commands, limits
 from bot.conversation.startup import menu
 from bot.conversation.words import LANGUAGES, Words, catalogue, language_for
 from bot.messages import Span
@@ -31,7 +31,7 @@ def test_catalogues_are_in_step(language, pattern):
 def test_marks_come_in_pairs_and_every_named_command_exists(language):
     for key, text in catalogue(language).items():
         assert text.count("*") % 2 == text.count("`") % 2 == 0, key
-        assert found(COMMAND, text) <= handler.COMMANDS.keys(), key
+        assert found(COMMAND, text) <= actions.COMMANDS.keys(), key
 
 
 def test_every_key_that_the_code_names_exists():
@@ -49,7 +49,7 @@ def test_every_value_of_the_engine_has_words():
 
 
 def test_every_command_is_handled_and_the_menu_lists_them():
-    assert handler.COMMANDS.keys() == (commands.COMMANDS | commands.UNLISTED).keys()
+    assert actions.COMMANDS.keys() == (commands.COMMANDS | commands.UNLISTED).keys()
     assert dict(menu("tr"))["now"] == "Hemen bir özet"
 
 

@@ -1,0 +1,34 @@
+"""/help, and the answer to whatever was not understood."""
+
+from bot.conversation.lookup import is_address, is_file_name
+from bot.conversation.turn import Turn
+from bot.conversation.verdicts import is_thanks, parse_numbered, parse_verdict
+from bot.conversation.words import join
+from bot.sources.addresses import parse_post_link
+from storage.dialogues import Choice
+
+
+def show_help(turn: Turn, _typed: str) -> None:
+    rate = turn.words("help.rate" if turn.features.buttons else "help.rate_numbered")
+    turn.send(turn.words("help.intro"), rate, turn.words("help.commands"))
+
+
+def hint(turn: Turn, text: str) -> None:
+    words = turn.words
+    if is_file_name(text):
+        turn.say("join.attach" if turn.features.files else "join.no_files")
+    elif turn.subscriber.status == "joining":
+        turn.ask(words("join.ask"), typed="subscribe")
+    elif not text:
+        turn.say("hint.not_text")
+    elif parse_verdict(text) is not None or parse_numbered(text):
+        turn.send(
+            join([words("hint.which_post"), words("help.rate" if turn.features.buttons else "help.rate_numbered")], " ")
+        )
+    elif is_address(text) or parse_post_link(text):
+        actions = ["follow", "subscribe"] * is_address(text) + ["why"] * ("/" in text)
+        turn.ask(words("hint.address"), [Choice(words.text(f"hint.{name}"), f"{name} {text}") for name in actions])
+    elif is_thanks(text):
+        turn.say("hint.welcome")
+    else:
+        turn.say("hint.general")

@@ -15,16 +15,22 @@ class _Words(parserinfo):
 
 
 _WORDS = _Words()
+# feedparser takes 2026/02/11 for the first of January, and overlooks PM.
+_MISREAD = re.compile(r"^\d{4}[/.]|\d ?[ap]m\b", re.I)
 
 
 def entry_time(entry: Any, now: datetime) -> datetime:
     """No later than `now`, which also stands in for a date that is missing or cannot be read. No zone means UTC."""
     fields = dict(entry)
+    written = (fields.get("published") or fields.get("updated") or "").strip()
+    standard = fields.get("published_parsed") or fields.get("updated_parsed")
     try:
-        if standard := fields.get("published_parsed") or fields.get("updated_parsed"):
+        if re.fullmatch(r"1\d{9}", written):
+            return min(datetime.fromtimestamp(int(written), UTC), now)
+        if standard and not _MISREAD.search(written):
             year, month, day, hour, minute, second = standard[:6]
             return min(datetime(year, month, day, hour, minute, min(second, 59), tzinfo=UTC), now)
-        return min(_in_words(fields.get("published") or fields.get("updated") or ""), now)
+        return min(_in_words(written), now)
     except (ValueError, OverflowError):
         return now
 
@@ -35,4 +41,5 @@ def _in_words(date: str) -> datetime:
         raise ValueError("It has no year.")
     # dateutil reads "GMT+3" as three hours west.
     date = re.sub(r"(?:GMT|UTC)(?=[+-])", "", date)
-    return parse(date, _WORDS, fuzzy=True, dayfirst="." in date, tzinfos=lambda _name, offset: offset or 0)
+    day_first = "." in date and not date[:4].isdecimal()
+    return parse(date, _WORDS, fuzzy=True, dayfirst=day_first, tzinfos=lambda _name, offset: offset or 0)

@@ -3,6 +3,7 @@
 import hashlib
 import html
 import re
+from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -87,12 +88,22 @@ def entry_post(feed: Feed, key: str, author: Account, now: datetime) -> Post | N
 
 def _identified(entries: list[Any]) -> dict[str, Any]:
     """By id, else link, else words. Where a feed gives several stories one id or link, their titles tell them apart."""
-    names = [entry.get("id") or entry.get("link") or "" for entry in entries]
-    identified: dict[str, Any] = {}
-    for name, entry in zip(names, entries, strict=True):
-        words = entry.get("title") or entry.get("summary", "")
-        identified.setdefault(fingerprint(name if name and names.count(name) == 1 else f"{name} {words}"), entry)
-    return identified
+    stories: dict[tuple[str, str], Any] = {}
+    for entry in entries:
+        stories.setdefault((_name(entry), entry.get("title") or entry.get("summary", "")), entry)
+    uses = Counter(name for name, _ in stories)
+    return {
+        fingerprint(name if name and uses[name] == 1 else f"{name} {words}"): entry
+        for (name, words), entry in stories.items()
+    }
+
+
+def _name(entry: Any) -> str:
+    name, link = str(entry.get("id") or ""), str(entry.get("link") or "")
+    # The BBC's ids end in #0, #1 and so on, and that number changes while the story stays.
+    page, _, place = name.rpartition("#")
+    counted = page and place.isdecimal() and "#" not in link and link.partition("?")[0] == page
+    return page if counted else name or link
 
 
 def _text(detail: Any) -> str:

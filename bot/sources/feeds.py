@@ -1,10 +1,11 @@
 """RSS and Atom feeds. A feed is an account keyed by its URL, and each entry is a post."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from urllib.parse import urlsplit
 
 import msgspec
+from msgspec.structs import replace
 
 from bot.app import App
 from bot.sources.default_feeds import DEFAULT_FEEDS
@@ -14,7 +15,7 @@ from bot.sources.guard import UnknownHost
 from bot.sources.markup import parse_html, web_link
 from bot.sources.source import Page, SourceError
 from bot.sources.web import Answer, Web
-from engine.posts import Account, local_id
+from engine.posts import Account, Post, local_id
 
 __all__ = ["DEFAULT_FEEDS", "Feeds", "feed_account"]
 
@@ -22,6 +23,8 @@ MAX_GUESSES = 3
 """Addresses tried when a URL turns out to be a web page."""
 REMEMBERED = 1000
 """Entries, so that one which leaves the feed and returns, as on a front page, is not new."""
+LATE_AT_MOST = timedelta(days=3)
+"""An entry that appears longer than this after its date is an old one brought back."""
 
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
 _ACCEPT = {"Accept": f"{', '.join(_FEED_TYPES)}, application/xml;q=0.9, text/xml;q=0.9, */*;q=0.8"}
@@ -36,6 +39,7 @@ class _Cursor(msgspec.Struct, omit_defaults=True):
     body: str = ""
     """A fingerprint, for servers that ignore conditional requests."""
     seen: list[str] = []
+    read_at: datetime | None = None
 
 
 def feed_account(url: str) -> Account:
@@ -66,14 +70,17 @@ class Feeds:
         location = last.location or url
         trusted = url in self._operators and _same_server(location, url)
         answer = self._download(location, {name: value for name, value in conditions.items() if value}, trusted)
+        now = self._now()
         if answer.status == 304 or fingerprint(answer.body) == last.body:
-            yield Page((), cursor)
+            yield Page((), msgspec.json.encode(replace(last, read_at=now)).decode())
             return
         # A feed that was read before and is now a web page is broken, and its site's other feeds are not it.
         answer, feed = (answer, _feed_in(answer, trusted)) if cursor else self._discover(answer, trusted)
-        account, now, seen = _named(feed_account(url), feed), self._now(), set(last.seen)
+        account, seen = _named(feed_account(url), feed), set(last.seen)
         new = [key for key, entry in feed.entries.items() if key not in seen and entry_time(entry, now) >= since]
-        posts = [post for key in new[:limit] if (post := entry_post(feed, key, account, now))]
+        posts = [
+            _not_before(last.read_at, post) for key in new[:limit] if (post := entry_post(feed, key, account, now))
+        ]
         validators = {name.lower(): value.decode("latin-1") for name, value in answer.headers.raw}
         current = _Cursor(
             location="" if answer.permanent_url == url else answer.permanent_url,
@@ -81,6 +88,7 @@ class Feeds:
             modified=validators.get(b"last-modified", ""),
             body=fingerprint(answer.body),
             seen=list(dict.fromkeys([*feed.entries, *last.seen]))[:REMEMBERED],
+            read_at=now,
         )
         yield Page(posts, msgspec.json.encode(current).decode(), account)
 
@@ -116,6 +124,13 @@ class Feeds:
                 if error.problem in ("throttled", "unavailable"):
                     raise
         raise _no_feed(page)
+
+
+def _not_before(absent_at: datetime | None, post: Post) -> Post:
+    """Many feeds give only the day, or lag. An entry dated before the last digest would be in no digest at all."""
+    if absent_at and absent_at - LATE_AT_MOST < post.created_at < absent_at:
+        return replace(post, created_at=absent_at)
+    return post
 
 
 def _same_server(url: str, other: str) -> bool:

@@ -119,11 +119,45 @@ def test_entries_without_ids_or_dates_come_once_dated_when_first_seen(source, si
         "11.02.2026 08:00",
         "2026-02-11 08:00:00",
         "Wednesday, February 11, 2026 08:00",
+        "2026/02/11 08:00:00",
+        "2026.02.11 08:00",
+        "Wed, 11 Feb 2026 01:00:00 PM +0500",
+        "1770796800",
     ],
 )
 def test_spellings_of_a_date(source, site, date):
     [post] = Reader(source, site.file(rss([item(title="Story", pubDate=date)]))).fetch()
     assert post.created_at == datetime(2026, 2, 11, 8, tzinfo=UTC)
+
+
+def test_an_entry_that_appears_after_its_date_is_dated_for_the_next_digest(source, site, clock):
+    """Many blogs date a post at midnight, before the last digest, and publish it hours after that digest."""
+    news, midnight = site.feed(), clock().replace(hour=0)
+    news.add("There at first", at=midnight)
+    reader = Reader(source, news.url)
+    assert [post.created_at for post in reader.fetch()] == [midnight]
+    clock.advance(hours=2)
+    assert reader.fetch() == []
+    still_absent, long_ago = clock(), midnight - timedelta(days=30)
+    clock.advance(hours=1)
+    for title, at in (("Late", midnight), ("On time", clock()), ("From the archive", long_ago)):
+        news.add(title, at=at)
+    dated = {post.text: post.created_at for post in reader.fetch()}
+    assert dated == {"Late": still_absent, "On time": clock(), "From the archive": long_ago}
+
+
+def test_a_story_whose_id_counts_its_place_comes_once(source, site):
+    """As in the BBC's feeds. An anchor that is part of the link does name a story."""
+    news, page = site.feed(), "https://example.org/news/c0abc"
+    for place in (0, 3):
+        news.add("Story", guid=f"{page}#{place}", link=f"{page}?at_medium=RSS")
+    news.add("Release 1", guid="https://example.org/log#1", link="https://example.org/log#1")
+    reader = Reader(source, news.url)
+    assert sorted(reader.texts()) == ["Release 1", "Story"]
+    news.items.clear()
+    news.add("Story, updated", guid=f"{page}#1", link=f"{page}?at_medium=RSS")
+    news.add("Release 2", guid="https://example.org/log#2", link="https://example.org/log#2")
+    assert reader.texts() == ["Release 2"]
 
 
 def test_stories_that_share_an_id_stay_apart_within_and_across_feeds(source, site):

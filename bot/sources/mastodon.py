@@ -149,9 +149,7 @@ class Mastodon:
             answer = self._web.get(f"{self._web.origin(host)}/api/v1/accounts/lookup", {"acct": user})
             person = answer.json(Person) if answer.status == 200 else None
             if person is None:
-                if answer.json(_Failure):
-                    _checked(answer)
-                host = self._server_of(user, host)
+                host = self._server_of(user, host, answer)
                 continue
             origin = _origin(answer.url)
             if person.moved is None and "@" not in person.acct:
@@ -160,16 +158,20 @@ class Mastodon:
             user, host = person.username, person.home(origin)
         raise SourceError("not_found", "That Mastodon account has moved too many times to follow.")
 
-    def _server_of(self, user: str, domain: str) -> str:
+    def _server_of(self, user: str, domain: str, refusal: Answer) -> str:
         """An address at example.org may be served by social.example.org; WebFinger says so."""
         answer = self._web.get(
             f"{self._web.origin(domain)}/.well-known/webfinger", {"resource": f"acct:{user}@{domain}"}
         )
         finger = answer.json(_Finger)
         host = next((host_of(link.href) for link in finger.links if link.rel == "self"), "") if finger else ""
-        if host in ("", domain):
-            raise SourceError("not_found", f"{domain} is not a Mastodon server, or has no such account.")
-        return host
+        if host not in ("", domain):
+            return host
+        if refusal.json(_Failure):
+            _checked(refusal)
+        if refusal.status in (401, 403):
+            raise SourceError("protected", f"{domain} does not let this bot read it (HTTP {refusal.status}).")
+        raise SourceError("not_found", f"{domain} is not a Mastodon server, or has no such account.")
 
 
 def _origin(url: httpx.URL) -> str:

@@ -197,6 +197,20 @@ def test_an_address_at_another_domain_leads_to_its_server(make_app, server, ada)
         source.resolve(f"nobody@{server.host}")
 
 
+def test_a_domain_with_an_api_of_its_own_still_leads_to_its_server(make_app, server, ada):
+    with WebServer() as domain:
+        domain.pages["/api/v1/accounts/lookup"] = Reply(404, {"error": "No such route"})
+        domain.pages["/.well-known/webfinger"] = Reply(body={"links": [{"rel": "self", "href": f"{server.url}/ada"}]})
+        source = Mastodon(make_app(quartile_private_hosts=f"{server.host},{domain.host}"))
+        assert source.resolve(f"ada@{domain.host}") == source.resolve(ada.address)
+
+
+def test_a1_a_firewall_is_not_taken_for_a_missing_account(make_app, server, ada):
+    server.fault = lambda _: Reply(403, "<title>Just a moment...</title>")
+    with fails("protected", "does not let this bot"):
+        Mastodon(make_app(**server.settings)).resolve(ada.address)
+
+
 def test_a_private_server_is_refused_unless_listed(make_app, server, ada):
     with fails("refused", "not a public address"):
         Mastodon(make_app()).resolve(ada.address)

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, ValidationError, convert, field
 from msgspec.structs import replace
 
 from bot.sources.addresses import bluesky_post_id
-from bot.sources.markup import web_link
+from bot.sources.markup import web_link, with_title
 from bot.sources.web import well_formed
 from engine.posts import Account, Counts, Link, Media, Post, Reference
 
@@ -105,7 +105,7 @@ class Embed(Struct):
 
 
 class View(Struct, rename="camel"):
-    """A post in a feed, which has `record`, or inside a quote, which has `value`."""
+    """A post in a feed, which has `record`, or inside a quote, which has `value` and `embeds`."""
 
     uri: PostUri
     author: Profile
@@ -113,6 +113,7 @@ class View(Struct, rename="camel"):
     record: Record | None = None
     value: Record = field(default_factory=Record)
     embed: Any = None
+    embeds: list[Any] = []
     labels: list[Label] = []
     like_count: int = 0
     repost_count: int = 0
@@ -201,7 +202,7 @@ def to_post(item: Item) -> Post:
         text=text,
         lang=(view.content.langs or [""])[0].partition("-")[0].lower(),
         url=_page(view.uri),
-        quote_of=_reference(quoted, _rich_text(quoted.content)[0]) if quoted else None,
+        quote_of=_reference(quoted, _quoted_text(quoted)) if quoted else None,
         reply_to=_answered(item),
         mentioned=tuple(mentioned),
         links=tuple(Link(url, title) for url, title in links.items()),
@@ -228,6 +229,11 @@ def _quoted(embed: Embed) -> View | None:
     """None also if it is deleted, blocked or detached, or is a list or a feed."""
     record = embed.record or {}
     return next((view for view in well_formed([record.get("record", record)], View) if not view.hidden), None)
+
+
+def _quoted_text(view: View) -> str:
+    cards = ((embed.media or embed).external for embed in well_formed(view.embeds, Embed))
+    return with_title(_rich_text(view.content)[0], next((card.title for card in cards if card), ""))
 
 
 def _answered(item: Item) -> Reference | None:

@@ -39,3 +39,9 @@ def web_link(url: str | None, base: str = "") -> str:
     except ValueError:
         return ""
     return absolute if re.fullmatch(r"https?://[^\s/]\S*", absolute, re.I) else ""
+
+
+def with_title(text: str, title: str | None) -> str:
+    """A quoted post as it is seen: its words, which may be none, above the title of its link card."""
+    title = (title or "").strip()
+    return text if title in text else f"{text}\n{title}".strip()

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from bot.sources.archive import UNKNOWN_AUTHOR
-from bot.sources.markup import parse_html, text_of, web_link
+from bot.sources.markup import parse_html, text_of, web_link, with_title
 from engine.posts import Account, Counts, Link, Media, Post, Reference
 
 LocalId = Annotated[str, Meta(pattern=r"^[0-9A-Za-z]{1,64}$")]
@@ -139,7 +139,7 @@ def to_post(status: Status, owner: Account, origin: str, now: datetime) -> Post:
         text=text,
         lang=(original.language or "").partition("-")[0].lower(),
         url=_page(original),
-        quote_of=_reference(quoted, origin, _read_content(quoted, has_quote=False)[0]) if quoted else None,
+        quote_of=_reference(quoted, origin, _quoted_text(quoted)) if quoted else None,
         mentioned=tuple(person.account(origin) for person in original.mentions),
         links=tuple(Link(url, title) for url, title in links.items()),
         media=tuple(
@@ -161,6 +161,10 @@ def _page(status: Status) -> str:
 
 def _reference(status: Status, origin: str, text: str = "") -> Reference:
     return Reference(status.post_id(origin), status.account.account(origin), text, _page(status), status.created_at)
+
+
+def _quoted_text(status: Status) -> str:
+    return with_title(_read_content(status, has_quote=False)[0], status.card.title if status.card else "")
 
 
 def _answered(status: Status, post: Post, origin: str) -> Reference | None:

@@ -52,6 +52,7 @@ class Actor:
         if quote:
             shown = {key: quote[key] for key in ("uri", "cid", "author", "indexedAt", "labels")}
             shown |= {"$type": "app.bsky.embed.record#viewRecord", "value": quote["record"]}
+            shown |= {"embeds": [quote["embed"]]} if "embed" in quote else {}
             embed = {"$type": "app.bsky.embed.record#view", "record": shown}
         if embed:
             view["embed"] = embed

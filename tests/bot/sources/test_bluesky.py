@@ -82,6 +82,12 @@ def test_c4_a_quote_carries_its_text_and_author(reader, ada, bo):
     assert post.media == (Media("https://example.org/1.jpg", "A pyramid"),)
 
 
+def test_c4_r3_a_quoted_link_card_gives_its_title(reader, ada, bo):
+    card = {"uri": "https://example.org/results", "title": "Election night results", "description": ""}
+    ada.post("Wow", quote=bo.post("", embed={"$type": "app.bsky.embed.external#view", "external": card}))
+    assert reader.fetch()[0].content == "Wow\nElection night results"
+
+
 @pytest.mark.parametrize(
     "embed",
     [

@@ -79,6 +79,12 @@ def test_c4_a_quote_counts_only_with_its_writers_consent(reader, server, ada, st
     assert reader.fetch()[0].content == (expected or "RE: link\n\nSo true")
 
 
+def test_c4_r3_a_quoted_link_card_gives_its_title(reader, server, ada):
+    quoted = server.account("bo").post("Here", card={"url": "https://example.org/", "title": "Election night results"})
+    ada.post("Wow", quote={"state": "accepted", "quoted_status": quoted})
+    assert reader.fetch()[0].quote_of.text == "Here\nElection night results"
+
+
 def test_c5_c6_a_thread_chains_and_a_fragment_belongs_to_the_other_conversation(reader, server, ada):
     ada.post("three", reply_to=ada.post("two", reply_to=ada.post("one"), visibility="unlisted"))
     ada.post("also on Tuesdays", reply_to=ada.post("On Mondays", reply_to=server.account("bo").post("When?")))

@@ -9,16 +9,16 @@ import importlib
 import pkgutil
 import sqlite3
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 
 import storage
 from engine.errors import InputError
 from storage.schema import metadata
+
+if TYPE_CHECKING:
+    from alembic.config import Config
 
 SQLITE_LOCK_WAIT_SECONDS = 60
 CONNECT_SECONDS = 10
@@ -74,6 +74,11 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 def migrate(database: sa.Engine) -> None:
     """Apply missing revisions in one transaction. A database from a later release is refused untouched."""
+    # Job processes only connect, and so do without Alembic's 10 MB.
+    from alembic import command
+    from alembic.runtime.migration import MigrationContext
+    from alembic.script import ScriptDirectory
+
     config = alembic_config()
     scripts = ScriptDirectory.from_config(config)
     with database.begin() as connection:
@@ -91,7 +96,9 @@ def migrate(database: sa.Engine) -> None:
         command.upgrade(config, "head")
 
 
-def alembic_config() -> Config:
+def alembic_config() -> "Config":
+    from alembic.config import Config
+
     package = Path(__file__).parent
     in_wheel, in_checkout = package / "migrations", package.parent / "alembic"
     config = Config()

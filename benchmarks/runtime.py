@@ -101,7 +101,7 @@ def latency(options: argparse.Namespace) -> None:
                 added = subscribers.add(connection, f"telegram:{number + 1}", bot.now(), status="active", **due)
                 ties.add(connection, added.id, "own", [account(f"reader{number}")])
         eventually(lambda: bot.count("digests", "local_date IS NOT NULL") > 20, 300)
-        times = defaultdict(list)
+        times: dict[str, list[float]] = defaultdict(list)
         for turn in range(40):
             commands = ("/help", "/settings", "/friends", f"/mute word{turn}")
             times["commands"] += [time_answer(next(chats), command) for command in commands]
@@ -124,11 +124,21 @@ def describe_memory(pid: int) -> str:
     return f"{sum(sizes):.0f} MB resident ({' + '.join(f'{size:.0f}' for size in sizes)})"
 
 
+def wait_until_idle(pid: int, worked: Sequence[psutil.Process] = ()) -> float:
+    """Until the children that worked have ended, and only the one that is kept ready is left."""
+    began, parent = time.monotonic(), psutil.Process(pid)
+    eventually(lambda: not any(child.is_running() for child in worked), 700)
+    waited = time.monotonic() - began
+    time.sleep(10)
+    eventually(lambda: len(parent.children()) == 1, 700)
+    return waited
+
+
 def memory(options: argparse.Namespace) -> None:
     readers, days = 5, 30
     with deployed(options, readers, days + 1) as bot:
         process = bot.start(until="telegram_ready")
-        time.sleep(20)
+        wait_until_idle(process.pid)
         print(f"Memory, over all processes:\n  idle after start: {describe_memory(process.pid)}")
         chats = join(bot, readers, page_size=1)
 
@@ -142,11 +152,11 @@ def memory(options: argparse.Namespace) -> None:
             time_answer(chats[day % readers], "/interests", lambda each: each.file)
             if day in (2, 10, 20, 30):
                 print(f"  at work on day {day}: {describe_memory(process.pid)}")
-        time.sleep(60)
+        waited = wait_until_idle(process.pid, psutil.Process(process.pid).children())
         began = sum(psutil.Process(process.pid).cpu_times()[:2])
         time.sleep(20)
         share = (sum(psutil.Process(process.pid).cpu_times()[:2]) - began) / 20
-        print(f"  idle after day {days}: {describe_memory(process.pid)}, {share:.1%} of a core")
+        print(f"  idle, {waited:.0f} s after day {days}: {describe_memory(process.pid)}, {share:.1%} of a core")
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from bot.channels.channel import SendLimits
 # Requests that leave evenly do not arrive evenly.
 JITTER_SECONDS = 0.04
 # Digests use this much of the limit, so that a reply mostly finds room at once.
-DIGEST_SHARE = 0.95
+DIGEST_SHARE = 0.94
 
 
 class ChatRate:

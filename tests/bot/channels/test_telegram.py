@@ -180,6 +180,17 @@ def test_edits_happen_in_place_or_else_as_a_new_message(app, ada):
     assert ada.texts == ["done"]
 
 
+def test_an_edit_refused_for_its_message_id_is_sent_anew(app, ada, telegram):
+    def refuse_edits(method, _parameters):
+        if method == "editMessageText":
+            raise Refusal(400, "Bad Request: MESSAGE_ID_INVALID")
+
+    telegram.fault = refuse_edits
+    send(app, ada, text("working", subject="progress"))
+    send(app, ada, text("done", replaces="progress"))
+    assert ada.texts == ["working", "done"]
+
+
 def test_files_arrive_whole_and_a_long_caption_follows_its_picture(app, ada):
     content = bytes(range(256))
     send(app, ada, text("yours", attachment=Attachment("document", "profile.json", content)))

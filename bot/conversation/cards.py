@@ -45,7 +45,10 @@ def card_spans(words: Words, card: Card, now: datetime, longest: int = 0, compac
             return [Span(shorten(text, most), style), Span(" "), Span(words.text("card.cut"), url=rest_at)]
         return [Span(text, style)] if text else []
 
-    body: list[Piece] = [literal(post.text.strip(), longest, link)]
+    text, headline = post.text.strip(), post.links[0].title if post.links and source_of(post.id) == "feed" else ""
+    body: list[Piece] = [literal(text, longest, link)]
+    if headline and not post.warning and f"{text}\n".startswith(f"{headline}\n") and len(headline) < _LONGEST_NOTE:
+        body = [Span(headline, "bold"), literal(text.removeprefix(headline).strip(), longest, link)]
     for target in post.links[:LINKS_SHOWN]:
         if target.url not in post.text and target.url != link and web_link(target.url):
             title = "" if target.title in post.text else shorten(target.title, _LONGEST_NOTE)
@@ -57,8 +60,8 @@ def card_spans(words: Words, card: Card, now: datetime, longest: int = 0, compac
         body.append(literal(words.text("card.picture_alt" if alt else "card.picture", alt=alt), 0, ""))
     if (quote := post.quote_of) and quote.text:
         quoted = plain(literal(quote.text.strip(), longest // 3, web_link(quote.url) or link))
-        text = f"{plain(_byline(quote.author))}: {quoted}"
-        body.append(Span("\n".join(f"> {line}" for line in text.splitlines()) if compact else text, style or "quote"))
+        said = f"{plain(_byline(quote.author))}: {quoted}"
+        body.append(Span("\n".join(f"> {line}" for line in said.splitlines()) if compact else said, style or "quote"))
     head = [
         _heading(words, card, now, "" if compact else link),
         words("card.warning", warning=shorten(post.warning, _LONGEST_NOTE)) if post.warning else "",

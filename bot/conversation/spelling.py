@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
 from rapidfuzz import process
@@ -12,7 +13,7 @@ from bot.conversation.errand import Finish, Work
 from bot.conversation.turn import Turn
 from bot.conversation.wishes import Subject, phrase
 from engine.knowledge.keys import alias_key, display_name
-from engine.text.spelling import Speller
+from engine.knowledge.values import Kind
 from storage import preferences, profiles
 from storage.dialogues import Choice
 
@@ -24,6 +25,7 @@ SHORTEST_MISSPELLING = 5
 LETTERS_PER_SLIP = 6
 MOST_SLIPS = 2
 TITLES_PER_WORD = 3000
+_PROPER = Kind.TITLE | Kind.SHORT_TITLE | Kind.SURNAME | Kind.INITIALS | Kind.OWN
 
 
 def check(work: Work) -> Finish:
@@ -74,7 +76,10 @@ def suggestions(typed: str, seen: Mapping[str, Subject], knowledge: "KnowledgeBa
     key = alias_key(typed)
     vocabularies = [knowledge.ngrams(lang) for lang in knowledge.languages]
     is_words = all(any(vocabulary.count(word) for vocabulary in vocabularies) for word in key.split())
-    if len(key) < SHORTEST_MISSPELLING or is_words or key in seen or knowledge.has_alias(key):
+    # Wikipedia also knows common misspellings, as redirects and link texts. Those would match few posts.
+    known = knowledge.alias(key)
+    is_name = known and any(candidate.kinds & _PROPER for candidate in known.candidates)
+    if len(key) < SHORTEST_MISSPELLING or is_words or is_name or key in seen:
         return []
     slips = min(MOST_SLIPS, max(1, len(key) // LETTERS_PER_SLIP))
     forms = list(dict.fromkeys([*seen, *_aliases_near(key, knowledge)]))
@@ -93,7 +98,9 @@ def suggestions(typed: str, seen: Mapping[str, Subject], knowledge: "KnowledgeBa
 
 def _aliases_near(key: str, knowledge: "KnowledgeBase") -> Iterator[str]:
     words = key.split()
-    for lang in knowledge.languages:
-        yield " ".join(map(Speller(knowledge.ngrams(lang), lang).correct, words))
+    for head, tail in ((key[:place], key[place:]) for place in range(1, len(key) + 1)):
+        slips = [tail[1:], tail[1:2] + tail[:1] + tail[2:]]
+        slips += [letter + rest for letter in ascii_lowercase for rest in (tail, tail[1:])]
+        yield from filter(knowledge.has_alias, (head + slip for slip in slips))
     for word in words if len(words) > 1 else ():
         yield from knowledge.titles_containing(word, TITLES_PER_WORD)

@@ -24,7 +24,7 @@ _NETWORK: Mapping[str, Stage] = {
     "authors": wishes.find_authors,
     "upload": uploads.read_upload,
     "fetch": pages.fetch,
-    # These need no model, and so do not queue behind other people's digests.
+    # These need no model, and so do not queue behind other people's pages.
     "picture": interests.draw,
     "chart": stats.draw,
     "export": export.write,

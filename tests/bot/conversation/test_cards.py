@@ -2,11 +2,13 @@ import io
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
+from msgspec.structs import replace
 from PIL import Image
 
 from bot.conversation.cards import LONGEST_TEXT, card_buttons, card_spans, card_text
 from bot.conversation.pictures import Node, interest_graph, quality_chart
 from bot.conversation.words import Words, plain
+from bot.messages import Span
 from engine.annotations import AnnotatedPost, Annotation
 from engine.posts import Account, Link, Media, Post, Reference
 from engine.reasons import Reason
@@ -48,6 +50,16 @@ def test_quotes_and_link_cards_are_shown():
         "So true", quote_of=Reference("x:5", BO, "The Louvre reopens"), links=(Link("https://a.example", "Art"),)
     )
     assert "So true\nArt https://a.example\n> @bo: The Louvre reopens" in card_text(quoting, NOW)
+
+
+def test_a_feed_story_has_its_headline_in_bold():
+    story = card(
+        "Rain due\n\nBring a coat.", url="https://a.example/1", links=(Link("https://a.example/1", "Rain due"),)
+    )
+    story = replace(story, item=replace(story.item, post=replace(story.item.post, id="feed:1")))
+    spans = card_spans(Words(), story, NOW)
+    assert Span("Rain due", "bold") in spans
+    assert "\nRain due\nBring a coat.\n" in plain(spans)
 
 
 def test_a_long_post_is_cut_only_where_the_rest_is_a_link_away():

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
 
 from engine.annotations import AnnotatedPost
@@ -17,8 +16,6 @@ LATEST_POSTS = 10
 GRAPH_PRIOR = 300
 CAMP_LINKS = (1.0, 0.5, 0.5)
 """The weights of a repost, of a mention, and of being named together."""
-MEAN_PRIOR = 50
-"""Vectors imagined at zero, so that a few posts on one subject do not make that subject the average."""
 
 
 class Index:
@@ -78,9 +75,6 @@ class Community:
             csr_array(sum(with_values(m, w * np.log1p(m.data)) for m, w in zip(links, CAMP_LINKS, strict=True)))
         )
 
-        self.vector_width = len(tally.vector_sum)
-        self._mean = tally.vector_sum / np.float32(tally.vectors + MEAN_PRIOR)
-
     @classmethod
     def of(cls, posts: Iterable[AnnotatedPost], now: datetime, latest_posts: int = LATEST_POSTS) -> "Community":
         """Reads the posts once, in any order. A few weeks' worth is enough."""
@@ -97,15 +91,6 @@ class Community:
     def latest(self, account: str) -> Sequence[Written]:
         """Oldest first."""
         return self._tally.latest.get(account, ())
-
-    def meanings(self, vectors: NDArray[np.int8]) -> Floats:
-        """Unit vectors without what all posts have in common. A missing vector stays zero."""
-        meanings = vectors.astype(np.float32)
-        if vectors.shape[1] == self.vector_width:
-            meanings -= self._mean
-        lengths = np.sqrt(np.einsum("ij,ij->i", meanings, meanings)) + np.float32(1e-6)
-        meanings *= (vectors.any(axis=1) / lengths)[:, None]
-        return meanings
 
 
 def _padded(matrix: Sparse, shape: tuple[int, int]) -> Sparse:

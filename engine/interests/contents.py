@@ -42,7 +42,7 @@ class Contents(NamedTuple):
             _by_rarity(mentions, community, ENTITIES_FLOOR),
             Table(kinds.ids, unit_rows(kinds.matrix, kinds.matrix.data, CATEGORIES_FLOOR)),
             mentions,
-            stack_vectors(vectors, community.vector_width),
+            stack_vectors(vectors),
         )
 
     def take(self, rows: Ints) -> "Contents":

@@ -18,13 +18,13 @@ HALF_LIFE_DAYS = 30
 LATELY_DAYS = 4
 OLDEST_DAYS = 180
 """Older actions fade no further, so that an old archive still ranks its friends above strangers."""
-LIKE = 0.5
-MENTION = 0.5
-"""Against 1 for a repost or quote."""
+QUOTE, LIKE, MENTION = 0.4, 0.5, 0.4
+"""Against 1 for a repost. People also quote and mention those they disagree with."""
 FOLLOW = 0.005
 ACTIVE = 0.25
 """What a friend gains by having just posted."""
-MOST_NAMED = 12
+UNKNOWN = ":unknown"
+"""Ends the key that a source gives where it does not say who wrote a post."""
 
 
 class Ties:
@@ -35,16 +35,14 @@ class Ties:
         posts = [item.post for item in (*reader.posts, *reader.likes)]
         for place, post in enumerate(posts):
             if place >= len(reader.posts):
-                # An archive of likes does not say who wrote them.
-                if post.writer.handle or post.writer.name:
-                    actions.append((post.writer.key, place, LIKE, 0))
+                actions.append((post.writer.key, place, LIKE, 0))
                 continue
             if source := shared_account(post):
-                actions.append((source, place, 1, 0))
+                actions.append((source, place, 1 if post.repost_of else QUOTE, 0))
             if not post.repost_of and (post.mentioned or post.reply_to):
-                actions += [(key, place, 0, 1) for key in addressed_accounts(post)[:MOST_NAMED]]
+                actions += [(key, place, 0, 1) for key in addressed_accounts(post)]
         excluded = reader.accounts | reader.dropped
-        actions = [action for action in actions if action[0] not in excluded]
+        actions = [action for action in actions if action[0] not in excluded and not action[0].endswith(UNKNOWN)]
 
         self.rows: dict[str, int] = {}
         self._accounts = ints([self.rows.setdefault(action[0], len(self.rows)) for action in actions])

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.annotations import NIL_PREFIX
 from engine.interests.circle import Circle
-from engine.interests.community import Community
+from engine.interests.community import LATEST_POSTS, Community
 from engine.interests.friends import FRIENDS, Ties, rank_friends
 from engine.interests.history import History, profile
 from engine.interests.ratings import Taste
@@ -26,6 +26,8 @@ FROM_FRIENDS, FROM_RELATED = 0.4, 0.15
 """Against 1 for the reader's own posts."""
 STATED = {"more": 1.0, "less": -1.0}
 FRIENDS_SHOWN = 5
+BARE_HANDLE = 0.25
+"""A handle without an article is more a friend than an interest, so it is listed lower."""
 
 
 class Interests:
@@ -72,11 +74,11 @@ class Interests:
         kept = ~np.isin(entities.ids, self._erased)
         return Bag(entities.ids[kept], entities.weights[kept])
 
-    def thesis_scores(self, friend_ranks: bool = True) -> Bag:
+    def thesis_scores(self, friend_ranks: bool = True, posts: int = LATEST_POSTS) -> Bag:
         """Equation 3.20: the sum of rank times count over friends and the reader, whose rank is 1."""
         scores: defaultdict[str, float] = defaultdict(float)
         for friend in self.friends:
-            for post in self.community.latest(friend.key):
+            for post in self.community.latest(friend.key)[-posts:]:
                 for entity in post.entities:
                     scores[entity.key] += friend.rank if friend_ranks else 1
         own = self.history.mentions
@@ -87,6 +89,7 @@ class Interests:
         """The `limit` entities that weigh most either way, best liked first."""
         known = list(self._all_entities().values())
         weights = self.weights([entity.key for entity in known])
+        weights *= floats(BARE_HANDLE if _is_bare_handle(entity) else 1 for entity in known)
         order = np.argsort(-np.abs(weights), kind="stable")[:limit].tolist()
         chosen = {known[place]: weight for place in order if (weight := round(float(weights[place]), 4))}
         evidence = self._evidence({entity.key for entity in chosen})
@@ -157,6 +160,10 @@ class Interests:
         for key in keys & self._related_to.keys():
             evidence[key].append(Evidence("related", key=self._related_to[key]))
         return evidence
+
+
+def _is_bare_handle(entity: Entity) -> bool:
+    return entity.key.startswith(NIL_PREFIX) and entity.name.startswith("@")
 
 
 def build_interests(reader: Reader, community: Community, knowledge: KnowledgeBase, now: datetime) -> Interests:

@@ -9,7 +9,7 @@ from engine.interests.community import Community
 from engine.interests.contents import Contents
 from engine.interests.decay import days_before, faded
 from engine.interests.sparse import Bag, Floats, Table, floats, with_values
-from engine.interests.terms import shared_account
+from engine.interests.terms import meanings_of, shared_account
 from engine.interests.wikipedia import Wikipedia
 from engine.readers import Reader
 
@@ -38,7 +38,7 @@ class History:
         self.words_shared = contents.words.mix(passed_on).unit(1)
         self.categories = contents.categories.mix(lasting).unit(1)
 
-        meanings = community.meanings(contents.vectors)
+        meanings = meanings_of(contents.vectors)
         known = meanings.any(axis=1)
         meanings, lasting, passed_on = meanings[known], lasting[known], passed_on[known]
         self.themes = _themes(meanings, lasting)

@@ -15,23 +15,31 @@ from engine.interests.community import Community
 from engine.interests.contents import Contents
 from engine.interests.decay import days_before, faded
 from engine.interests.sparse import NOTHING, Floats, Table, floats, term_ids
+from engine.interests.terms import meanings_of
 from engine.interests.wikipedia import Wikipedia
 from engine.readers import Rating
 
-WORTH = (-0.8, -0.1, 0.7, 1.0)
+WORTH = (-0.7, -0.1, 0.7, 1.0)
 """Of ratings 0 to 3."""
 LATEST_RATINGS = 300
 HALF_LIFE_DAYS = 45
-NOISE = 1.0
+NOISE = 0.8
 """The variance of a fresh rating. It doubles with each half-life, so new ratings overrule old ones."""
+LASTING, DRIFT_DAYS = 0.3, 3.0
+"""This share of a taste lasts. The rest drifts with this half-life, so that a change of mind shows within days."""
 
 # The prior variance of each cause of a rating. MOOD is the reader's leaning on every post, and scores none.
-ENTITIES, CATEGORIES, WORDS, AUTHOR, MEANING, MOOD = 0.5, 0.15, 0.3, 0.08, 1.5, 0.4
+ENTITIES, CATEGORIES, WORDS, AUTHOR, MEANING, MOOD = 0.7, 0.15, 0.6, 0.1, 1.6, 0.6
 
 
 def closeness(cosines: Floats) -> Floats:
     """The kernel for meaning. Near posts count extra, so separate likes are not averaged into one direction."""
     return cosines * (np.float32(0.35) + np.float32(0.65) * cosines)
+
+
+def _persisting(days: Floats) -> Floats:
+    """How much of a taste is the same after so many days."""
+    return np.float32(LASTING) + np.float32(1 - LASTING) * faded(days, DRIFT_DAYS)
 
 
 class Taste:
@@ -48,7 +56,7 @@ class Taste:
             return
 
         contents = Contents.of([[rating.item for rating in self.ratings]], community, wikipedia)
-        self._meanings = community.meanings(contents.vectors)
+        self._meanings = meanings_of(contents.vectors)
         writers = [rating.item.post.writer.key for rating in self.ratings]
         writer_ids = term_ids(writers)
         kernel = (
@@ -60,9 +68,12 @@ class Taste:
             + MOOD
         )
         days = days_before(now, (rating.rated_at for rating in self.ratings))
+        kernel *= _persisting(np.abs(days[:, None] - days))
         freshness = np.maximum(faded(days, HALF_LIFE_DAYS), 1e-4)
         worth = floats(WORTH[rating.value] for rating in self.ratings)
-        self._pulls = np.linalg.solve(kernel + np.diag(NOISE / freshness), worth).astype(np.float32)
+        self._pulls = (np.linalg.solve(kernel + np.diag(NOISE / freshness), worth) * _persisting(days)).astype(
+            np.float32
+        )
 
         self.confidence = float(np.abs(worth) @ freshness)
         self.entities = contents.entities.mix(ENTITIES * self._pulls)

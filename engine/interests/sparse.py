@@ -18,12 +18,12 @@ TERMS = 2**31 - 1
 
 
 def term_ids(keys: Iterable[str]) -> Ints:
-    return hash_terms(key.encode(errors="replace") for key in keys)
-
-
-def hash_terms(keys: Iterable[bytes]) -> Ints:
     """The same in every process, unlike `hash`."""
-    return (np.fromiter(map(crc32, keys), np.uint32) % TERMS).astype(np.int32)
+    return as_term_ids(np.array([crc32(key.encode("utf-8", "replace")) for key in keys], np.uint32))
+
+
+def as_term_ids(checksums: NDArray[np.uint32]) -> Ints:
+    return (checksums % TERMS).astype(np.int32)
 
 
 def floats(values: Iterable[float]) -> Floats:

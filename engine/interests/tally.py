@@ -23,7 +23,7 @@ from engine.interests.sparse import (
     per_entry,
     strongest_entries,
 )
-from engine.interests.terms import addressed_accounts, count_entities, count_words, shared_account, stack_vectors
+from engine.interests.terms import addressed_accounts, count_entities, count_words, shared_account
 from engine.posts import Counts
 
 HALF_LIFE_DAYS = 30
@@ -33,13 +33,11 @@ BUCKETS = 2**21
 PROFILE_ENTRIES = 3_000_000
 """Room for the words of all authors' profiles, and again for their entities and each kind of tie."""
 SHORTEST_PROFILE, LONGEST_PROFILE = 20, 1_000
-MOST_NAMED = 12
-"""Accounts counted per post: a list of fifty handles says little about any pair of them."""
 LIFT_PRIOR = 10
 RARITY_PRIOR = 30
 """Posts imagined without any term, so that nothing looks common on a new installation."""
 _FADING = (
-    *("posts", "reposts", "frequency", "frequency_reposted", "totals", "vectors", "vector_sum"),
+    *("posts", "reposts", "frequency", "frequency_reposted", "totals"),
     *("words", "entities", "shares", "mentions", "together"),
 )
 
@@ -78,8 +76,6 @@ class Tally:
         self.shares, self.mentions, self.together = (csr_array((0, 0), dtype=np.float32) for _ in range(3))
         self.reposts = 0.0
         self.frequency_reposted: Floats = np.zeros(BUCKETS, np.float32)
-        self.vector_sum: Floats = np.zeros(0, np.float32)
-        self.vectors = 0.0
 
     def extended(self, posts: Iterable[AnnotatedPost], now: datetime) -> "Tally":
         tally = copy.copy(self)
@@ -128,7 +124,6 @@ class Tally:
         self.reposts += float(reposted.sum())
         np.add.at(self.frequency_reposted, words.indices % BUCKETS, per_entry(words, reposted))
         self.entities = self._add_terms(self.entities, count_entities(batch), authors, weights)
-        self._add_vectors(batch, weights)
         self._add_latest(batch, entities)
 
     def _add_ties(self, batch: Sequence[AnnotatedPost], authors: Ints, weights: Floats) -> None:
@@ -139,7 +134,7 @@ class Tally:
             post = item.post
             if source := shared_account(post):
                 shares.append((author, self._row(source), weight))
-            if named := [self._row(key) for key in addressed_accounts(post)[:MOST_NAMED]]:
+            if named := [self._row(key) for key in addressed_accounts(post)]:
                 if not post.repost_of:
                     mentions += [(author, other, weight) for other in named]
                 together += [(one, other, weight / len(named)) for one, other in permutations(named, 2)]
@@ -165,12 +160,6 @@ class Tally:
         np.add.at(self.frequency, counts.indices % BUCKETS, values)
         summed = _sum(held, csr_array((values, (authors[entry_rows(counts)], counts.indices)), (len(self.rows), TERMS)))
         return strongest_entries(summed, np.sqrt(summed.data) * self.rarity(summed.indices), _profile_length(summed))
-
-    def _add_vectors(self, batch: Sequence[AnnotatedPost], weights: Floats) -> None:
-        vectors = stack_vectors([item.annotation.vector for item in batch], len(self.vector_sum))
-        summed = weights @ vectors.astype(np.float32)
-        self.vector_sum = self.vector_sum + summed if len(self.vector_sum) else summed
-        self.vectors += float(weights @ vectors.any(axis=1))
 
     def _add_latest(self, batch: Sequence[AnnotatedPost], entities: dict[str, Entity]) -> None:
         by_author: dict[str, list[AnnotatedPost]] = {}

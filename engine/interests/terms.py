@@ -1,38 +1,56 @@
 """The terms of posts: their words, entities and meaning, and the accounts that they engage with."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain, filterfalse
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.annotations import AnnotatedPost
-from engine.interests.sparse import Sparse, count_terms, hash_terms, term_ids
+from engine.interests.sparse import Floats, Sparse, as_term_ids, count_terms, term_ids
 from engine.posts import Post
 from engine.text.casing import fold
 from engine.text.function_words import FUNCTION_WORDS
 
-# A link counts as its site. Hashtags and handles keep their sign.
-_WORD = re.compile(r"https?://(?:www\.)?([\w.-]+)\S*|([@#]?\w\w+)")
-_FILLER = frozenset({"ll", "re", "ve", "don", "didn", "doesn", "isn"}).union(*FUNCTION_WORDS.values())
+_LINK = re.compile(r"https?://(?:www\.)?([\w.-]+)\S*")
+_OTHER_SIGNS = re.compile(r"[^\x00-\x7f\w]")
+_SIGNS = bytes(code for code in range(128) if not chr(code).isalnum() and chr(code) not in "_@#")
+_TO_SPACES = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
+_ENDINGS = ("ll", "re", "ve", "don", "didn", "doesn", "isn")
+_FILLER = frozenset(map(str.encode, chain(map(chr, range(128)), _ENDINGS, *FUNCTION_WORDS.values())))
 MOST_CHARACTERS = 4_000
+MOST_NAMED = 12
+"""A list of fifty handles says little about any of them."""
 
 
 def words(text: str) -> list[str]:
-    """The folded words that say what a text is about."""
-    return [site or word for site, word in _WORD.findall(fold(text[:MOST_CHARACTERS])) if word not in _FILLER]
+    """Folded, without filler. A link counts as its site, and hashtags and handles keep their sign."""
+    return [word.decode() for word in _words(text)]
+
+
+def _words(text: str) -> list[bytes]:
+    # On bytes, since this runs on every post and a regular expression takes three times as long.
+    text = fold(text[:MOST_CHARACTERS])
+    parts = _LINK.split(text) if "://" in text else [text]
+    text = " ".join(parts[::2])
+    spaced = (text if text.isascii() else _OTHER_SIGNS.sub(" ", text)).encode().translate(_TO_SPACES)
+    found = spaced.replace(b"@", b" @").replace(b"#", b" #").split()
+    return [*filterfalse(_FILLER.__contains__, found), *map(str.encode, parts[1::2])]
 
 
 @lru_cache(maxsize=8192)
 def _word_ids(text: str) -> bytes:
-    return hash_terms(" ".join(words(text)).encode().split()).tobytes()
+    return array("I", map(crc32, _words(text))).tobytes()
 
 
 def count_words(texts: Sequence[str]) -> Sparse:
     rows = [_word_ids(text) for text in texts]
-    return count_terms(np.frombuffer(bytearray().join(rows), np.int32), [len(row) // 4 for row in rows])
+    return count_terms(as_term_ids(np.frombuffer(b"".join(rows), np.uint32)), [len(row) // 4 for row in rows])
 
 
 def count_entities(items: Sequence[AnnotatedPost]) -> Sparse:
@@ -40,12 +58,17 @@ def count_entities(items: Sequence[AnnotatedPost]) -> Sparse:
     return count_terms(term_ids([mention.key for row in rows for mention in row]), map(len, rows))
 
 
-def stack_vectors(vectors: Sequence[bytes], width: int = 0) -> NDArray[np.int8]:
-    """A row per vector. Missing ones, and any of another width than the given or commonest, are zero."""
-    width = width or next((size for size, _ in Counter(map(len, vectors)).most_common(2) if size), 0)
+def stack_vectors(vectors: Sequence[bytes]) -> NDArray[np.int8]:
+    """A row per vector. Missing ones, and any of another width than the commonest, are zero."""
+    width = next((size for size, _ in Counter(map(len, vectors)).most_common(2) if size), 0)
     blank = bytes(width)
     joined = b"".join([vector if len(vector) == width else blank for vector in vectors])
     return np.frombuffer(joined, np.int8).reshape(len(vectors), width)
+
+
+def meanings_of(vectors: NDArray[np.int8]) -> Floats:
+    """Unit vectors, whose products are cosines."""
+    return np.multiply(vectors, np.float32(1 / 127), dtype=np.float32)
 
 
 def shared_account(post: Post) -> str | None:
@@ -56,7 +79,7 @@ def shared_account(post: Post) -> str | None:
 
 def addressed_accounts(post: Post) -> list[str]:
     """Whom the words mention or answer, each once."""
-    keys = [account.key for account in post.mentioned]
+    keys = [account.key for account in post.mentioned[:MOST_NAMED]]
     if post.reply_to:
         keys.append(post.reply_to.author.key)
     return list(dict.fromkeys(keys)) if len(keys) > 1 else keys

@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 
-from engine.annotations import NIL_PREFIX, AnnotatedPost
-from engine.interests.sparse import NOTHING, Bag, Sparse, count_terms
+from engine.annotations import AnnotatedPost
+from engine.interests.sparse import NOTHING, Bag, Sparse, count_terms, ints
 from engine.interests.tally import Entity
 from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.keys import display_name
@@ -40,13 +40,14 @@ class Wikipedia:
 
     def count_categories(self, items: Sequence[AnnotatedPost]) -> Sparse:
         """A row per post."""
-        bags, lengths = [NOTHING], []
+        bags = [NOTHING]
+        starts = [0]
         for item in items:
-            keys = dict.fromkeys(m.key for m in item.annotation.mentions if not m.key.startswith(NIL_PREFIX))
-            found = [self.categories(key).weights for key in keys]
-            bags += found
-            lengths.append(sum(len(bag.ids) for bag in found))
-        return count_terms(np.concatenate([b.ids for b in bags]), lengths, np.concatenate([b.weights for b in bags]))
+            bags += [self.categories(key).weights for key in {m.key: 1 for m in item.annotation.mentions if m.linked}]
+            starts.append(len(bags) - 1)
+        ids, weights = zip(*bags, strict=True)
+        lengths = np.diff(np.cumsum(ints(map(len, ids)))[starts])
+        return count_terms(np.concatenate(ids), lengths, np.concatenate(weights))
 
     def _related(self, key: str) -> tuple[Entity, ...]:
         return tuple(map(self.entity, self._knowledge.related(key, RELATED_PER_ENTITY)))

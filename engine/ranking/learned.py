@@ -9,13 +9,11 @@ import numpy as np
 
 from engine.interests.decay import DAY
 from engine.interests.feedback import account_label
-from engine.interests.graph import STATED, Interests
-from engine.interests.sparse import Bag, Floats, Ints, Table, term_ids
-from engine.interests.terms import stack_vectors, words
+from engine.interests.graph import Interests
+from engine.interests.sparse import Bag, Floats, Ints, Table
 from engine.ranking.model import Model
-from engine.ranking.phrases import containing
 from engine.ranking.pool import Candidates
-from engine.ranking.ranking import Ranking
+from engine.ranking.ranking import NEGLIGIBLE, Ranking
 from engine.ranking.signals import (
     CONTENT,
     author_signals,
@@ -24,7 +22,8 @@ from engine.ranking.signals import (
     post_signals,
     term_profiles,
 )
-from engine.readers import Preference
+from engine.ranking.subjects import Subjects
+from engine.ranking.wishes import Wishes
 from engine.reasons import Reason, ReasonKind
 
 # Set by hand, in log odds: the training data has no follow lists, counts or reposts among its candidates.
@@ -33,22 +32,23 @@ FOLLOWED, CHOSEN = 0.7, 1.5
 ENGAGEMENT = 0.4
 AGE_PER_DAY, AGE_PER_LATER_DAY = -0.02, -0.4
 
-RATINGS = 12.0
+RATINGS = 18.0
 """What a predicted rating of 3 adds."""
-STATED_INTEREST, STATED_AUTHOR = 5.0, 3.0
-LEAST_TRUST, TRUST_HALVED_BY = 0.3, 4
-PHRASE_NEAR, PHRASE_SAME = 0.15, 0.4
-"""Cosines at which a post begins to mean a typed phrase, and means it fully."""
+LEAST_TRUST, TRUST_HALVED_BY = 0.25, 4
+"""The latter in likes and dislikes. A typed interest counts as two."""
 NOTICEABLE = 0.5
 """The least that counts as evidence for or against a post."""
+NAMED, STRONG_CONTENT = 0.3, 2.0
+"""The same for entities of the graph, and for words, of which one or two match by chance."""
 
 
 class LearnedRanking(Ranking):
     def __init__(self, interests: Interests, candidates: Candidates, model: Model) -> None:
         super().__init__(interests, candidates)
         reader, taste, contents, writers = interests.reader, interests.taste, candidates.contents, candidates.writers
-        stated = [preference for preference in reader.preferences if preference.stance in STATED]
-        said = taste.confidence + 2 * sum(preference.stance == "more" for preference in stated)
+        self._wishes = Wishes(interests, candidates)
+        self.wishes, self.wish = self._wishes.count, self._wishes.best
+        said = taste.confidence + 2 * self.wishes
         self._trust = LEAST_TRUST + (1 - LEAST_TRUST) / (1 + said / TRUST_HALVED_BY)
 
         self._model = model
@@ -78,43 +78,32 @@ class LearnedRanking(Ranking):
         }
         self._like_rated = RATINGS * taste.of_meanings(candidates.meanings)
         self._author_rated = RATINGS * candidates.per_account(taste.authors.items())[writers]
-        self._stated = [(preference, self._match(preference)) for preference in stated]
         explicit = self._like_rated + self._author_rated + RATINGS * sum(t.dot(bag) for t, bag in self._rated.values())
-        explicit = explicit + sum(amounts for _, amounts in self._stated)
+        explicit = explicit + self._wishes.scores
 
         self.scores = (self._trust * inferred + explicit).astype(np.float32)
         self.unwanted = explicit < -NOTICEABLE
         tied = (authors["shares"] + authors["mentions"] + ranks)[writers] + self._followed + self._sharing > 0
-        self.evidence = (tied | (content > NOTICEABLE) | (explicit > NOTICEABLE)) & (explicit > -4 * NOTICEABLE)
-
-    def _match(self, preference: Preference) -> Floats:
-        """What a typed interest or an edit adds to each candidate."""
-        candidates, sign = self.candidates, STATED[preference.stance]
-        if preference.kind == "author":
-            return candidates.per_account([(preference.key, sign * STATED_AUTHOR)])[candidates.writers]
-        if preference.kind == "entity":
-            match = candidates.contents.mentions.dot(Bag.of({preference.key: 1})) > 0
-        else:
-            match = containing(preference.key, candidates)
-        nearness = np.zeros(len(candidates), np.float32)
-        if preference.annotation and len(vector := preference.annotation.vector) == candidates.meanings.shape[1] > 0:
-            cosines = candidates.meanings @ self.interests.community.meanings(stack_vectors([vector]))[0]
-            nearness = np.clip((cosines - PHRASE_NEAR) / (PHRASE_SAME - PHRASE_NEAR), 0, 1)
-        # Only a phrase reaches posts that do not name it; asking for one entity is not asking for its whole field.
-        reach = 1 if preference.kind == "phrase" else 0.3 * (sign > 0)
-        return np.asarray(sign * STATED_INTEREST * np.where(match, 1 + 0.3 * nearness, reach * nearness), np.float32)
+        about = self._signals["content"]
+        named = about["own_entities"] + about["friends_entities"] + about["related_entities"] > NAMED
+        on_subject = named | (about["theme"] > 1) | (content > STRONG_CONTENT)
+        self.evidence = (tied | on_subject | (explicit > NOTICEABLE)) & (explicit > -4 * NOTICEABLE)
 
     def _terms(self, place: int) -> list[Reason]:
         candidates = self.candidates
         writer = candidates.accounts[candidates.writers[place]]
         by_writer = (writer.key, account_label(writer))
-        labels = self._labels(place)
+        subjects = Subjects(candidates.pool.item(candidates.rows[place]), self.interests.wikipedia)
 
         author = self._model["author"].split(self._signals["author"], candidates.writers[place])
-        inferred = [Reason(kind, amount, *by_writer) for kind, amount in author.items()]
-        inferred += [Reason(*term) for term in self._model["post"].split(self._signals["post"], place).items()]
-        for kind, amount in self._model["content"].split(self._signals["content"], place).items():
-            inferred += self._trace(kind, amount, place, labels)
+        # An account is near above all because of a direct tie, if there is one.
+        direct: tuple[ReasonKind, ...] = ("you_share", "you_mention", "engages_you")
+        cause = next((kind for kind in direct if author[kind] > NEGLIGIBLE), "circle")
+        inferred = [Reason(cause if kind == "near" else kind, amount, *by_writer) for kind, amount in author.items()]
+        for part in ("content", "post"):
+            for kind, amount in self._model[part].split(self._signals[part], place).items():
+                if kind != "near" and abs(amount) > NEGLIGIBLE:
+                    inferred += self._trace(kind, amount, place, subjects)
         sharers = candidates.sharers[candidates.shared == place]
         inferred += self._among("shared_by", float(_diminishing(self._sharing[place])), sharers, self._sharer_worth)
         inferred += [
@@ -128,34 +117,12 @@ class LearnedRanking(Ranking):
         terms.append(Reason("you_rated", float(self._author_rated[place]), *by_writer))
         for kind, (table, bag) in self._rated.items():
             row = table.row(place)
-            terms += _per_term(kind, row.ids, RATINGS * row.weights * bag.at(row.ids), labels)
-        for preference, amounts in self._stated:
-            kind = "you_rated" if preference.kind == "author" else preference.kind
-            terms.append(Reason(kind, float(amounts[place]), preference.key, preference.label))
-        return terms
+            terms += subjects.reasons(kind, row.ids, RATINGS * row.weights * bag.at(row.ids))
+        return terms + self._wishes.terms(place)
 
-    def _labels(self, place: int) -> dict[tuple[ReasonKind, int], tuple[str, str]]:
-        """The key and label of each of the candidate's terms."""
-        item = self.candidates.pool.item(self.candidates.rows[place])
-        entities = {mention.key: mention.name for mention in item.annotation.mentions}
-        categories = [name for key in entities for name in self.interests.wikipedia.categories(key).names]
-        named: dict[ReasonKind, dict[str, str]] = {
-            "entity": entities,
-            "related": entities,
-            "category": {name: name for name in categories},
-            "word": {word: word for word in words(item.post.content)},
-        }
-        return {
-            (kind, term): subject
-            for kind, names in named.items()
-            for term, subject in zip(term_ids(names).tolist(), names.items(), strict=True)
-        }
-
-    def _trace(
-        self, kind: ReasonKind, amount: float, place: int, labels: dict[tuple[ReasonKind, int], tuple[str, str]]
-    ) -> list[Reason]:
+    def _trace(self, kind: ReasonKind, amount: float, place: int, subjects: Subjects) -> list[Reason]:
         """Divides a group's amount among the terms or accounts that raised its signals."""
-        if kind == "like_yours":
+        if kind in ("like_yours", "form", "trending"):
             return [Reason(kind, amount)]
         if kind == "names":
             named = self.candidates.named[self.candidates.naming == place]
@@ -163,7 +130,7 @@ class LearnedRanking(Ranking):
         profiles = term_profiles(self.interests, self.candidates)
         row = profiles[CONTENT[kind][0]][0].row(place)
         matches = row.weights * sum(profiles[name][1].at(row.ids) for name in CONTENT[kind])
-        return _per_term(kind, row.ids, amount * matches / max(float(matches.sum()), 1e-30), labels)
+        return subjects.reasons(kind, row.ids, amount * (matches / max(float(matches.sum()), 1e-30)))
 
     def _among(self, kind: ReasonKind, amount: float, places: Ints, worth: Floats) -> list[Reason]:
         total = max(float(worth[places].sum()), 1e-30)
@@ -173,10 +140,3 @@ class LearnedRanking(Ranking):
 
 def _diminishing(sharing: Floats) -> Floats:
     return 3 * np.log1p(sharing / 3)
-
-
-def _per_term(
-    kind: ReasonKind, ids: Ints, amounts: Floats, labels: dict[tuple[ReasonKind, int], tuple[str, str]]
-) -> list[Reason]:
-    pairs = zip(ids.tolist(), amounts.tolist(), strict=True)
-    return [Reason(kind, amount, *labels.get((kind, term), ("", ""))) for term, amount in pairs if amount]

@@ -8,8 +8,7 @@ import msgspec
 import numpy as np
 
 from engine.interests.sparse import Floats
-from engine.ranking.signals import PARTS, Signals
-from engine.reasons import ReasonKind
+from engine.ranking.signals import PARTS, Group, Signals
 
 
 class Weights(msgspec.Struct):
@@ -24,7 +23,7 @@ class Weights(msgspec.Struct):
 class Net:
     """A linear term plus one layer of tanh units. It gives 0 when every signal is 0."""
 
-    def __init__(self, groups: dict[ReasonKind, tuple[str, ...]], weights: Weights) -> None:
+    def __init__(self, groups: dict[Group, tuple[str, ...]], weights: Weights) -> None:
         self._kinds = list(groups)
         self._names = [name for names in groups.values() for name in names]
         self._direct = np.array([weights.direct[name] for name in self._names], np.float32)
@@ -43,7 +42,7 @@ class Net:
     def __call__(self, signals: Signals) -> Floats:
         return self._evaluate(np.array([signals[name] for name in self._names], np.float32))
 
-    def split(self, signals: Signals, place: int) -> dict[ReasonKind, float]:
+    def split(self, signals: Signals, place: int) -> dict[Group, float]:
         """Each group's exact Shapley value. They add up to the output, and a group of zeros gets none."""
         values = np.array([signals[name][place] for name in self._names], np.float32)
         shares = self._shapley @ self._evaluate(values[:, None] * self._subsets)

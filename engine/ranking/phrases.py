@@ -14,18 +14,20 @@ if TYPE_CHECKING:
 
 # Scripts that are written without spaces between words.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
-_SUFFIX = re.compile(r"(?<=\w)['’]\w+")
+_EMOJI = re.compile("[\U0001f000-\U0001faff]")
+_JOINS = re.compile(r"['’](?<=\w.)(?!t\b)\w+|\.(?<=\w\w.)(?=\w\w)")
 
 
 def searchable(text: str) -> str:
-    """The text as `containing` reads it. With apostrophes it is there twice, to find both `O'Brien` and `NASA's`."""
-    bare = _SUFFIX.sub("", text) if "'" in text or "’" in text else text
-    return f" {alias_key(text)} " if bare == text else f" {alias_key(text)} | {alias_key(bare)} "
+    """The text as `containing` reads it: twice where need be, to find `O'Brien` and `Node.js` as well as `NASA's`."""
+    text = text if text.isascii() else _EMOJI.sub(" ", text)
+    parted = _JOINS.sub(" ", text)
+    return f" {alias_key(text)} " if parted == text else f" {alias_key(text)} | {alias_key(parted)} "
 
 
 def containing(phrase: str, candidates: "Candidates") -> Mask:
     """Whole words in any case, also as a hashtag or possessive, in text, quotes, link titles and picture captions."""
-    key = alias_key(phrase)
+    key = alias_key(_EMOJI.sub(" ", phrase))
     if not key:
         # Emoji and signs are not in the prepared texts.
         sign = fold(phrase).strip()

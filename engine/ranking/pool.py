@@ -15,7 +15,7 @@ from engine.annotations import AnnotatedPost
 from engine.interests.community import Community
 from engine.interests.contents import Contents
 from engine.interests.sparse import Floats, Ints, Sparse, entry_rows, ints
-from engine.interests.terms import addressed_accounts
+from engine.interests.terms import addressed_accounts, meanings_of
 from engine.interests.wikipedia import wikipedia_of
 from engine.knowledge.base import KnowledgeBase
 from engine.posts import Account, Post
@@ -184,7 +184,7 @@ class Candidates:
 
     @cached_property
     def meanings(self) -> Floats:
-        return self.pool.community.meanings(self.contents.vectors)
+        return meanings_of(self.contents.vectors)
 
     @cached_property
     def texts(self) -> list[str]:

@@ -26,6 +26,10 @@ class Ranking(ABC):
 
     def __init__(self, interests: Interests, candidates: Candidates) -> None:
         self.interests, self.candidates = interests, candidates
+        self.wishes = 0
+        """How many subjects the reader asked for."""
+        self.wish: Ints = np.full(len(candidates), -1, np.int32)
+        """Which of them a post fits best, or -1."""
 
     @cached_property
     def order(self) -> Ints:

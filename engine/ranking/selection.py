@@ -1,7 +1,9 @@
 """From scores to a page of cards."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from engine.annotations import AnnotatedPost
 from engine.interests.feedback import account_label
 from engine.interests.sparse import Bag, Floats, Mask
 from engine.posts import Account
+from engine.ranking.headline import headline
 from engine.ranking.phrases import containing
 from engine.ranking.pool import Candidates
 from engine.ranking.ranking import Ranking
@@ -23,8 +26,6 @@ ENTITY_SHARE = 0.5
 """Of a page, the most that may name one entity."""
 EXPLORING_FROM = 4
 """The fewest cards, itself included, among which one may be from outside the usual."""
-REASONS, NOTICEABLE = 3, 0.2
-"""A card names up to this many terms, each at least this share of the largest."""
 LOUD = 0.5
 """An author with more than this share of the candidates does not set the bar for the others."""
 
@@ -37,7 +38,7 @@ class Card(NamedTuple):
     sharers: tuple[Account, ...]
     score: float
     reasons: tuple[Reason, ...]
-    """The largest positive terms."""
+    """What to print on the card: the largest terms of its largest causes."""
     terms: tuple[Reason, ...]
     """All terms, largest first. They add up to `score`."""
     stories: tuple[str, ...]
@@ -62,10 +63,12 @@ def third_quartile(scores: Floats) -> float:
 
 
 def own_posts(reader: Reader, candidates: Candidates) -> Mask:
-    """What the reader wrote, or has already reposted or liked."""
+    """What the reader wrote, or has already reposted, quoted, answered or liked."""
     own = candidates.per_account((key, 1) for key in reader.accounts)[candidates.writers] > 0
     rows = candidates.pool.rows
-    seen = [rows[key] for item in (*reader.posts, *reader.likes) if (key := item.post.original_id) in rows]
+    posts = [item.post for item in (*reader.posts, *reader.likes)]
+    keys = [post.original_id for post in posts] + [r.id for p in posts for r in (p.quote_of, p.reply_to) if r]
+    seen = [rows[key] for key in keys if key in rows]
     return own | np.isin(candidates.rows, seen)
 
 
@@ -110,12 +113,7 @@ class _Selection:
         self._picked: list[int] = []
         self._passed_over: dict[int, Verdict] = {}
         self._more = False
-        for place in ranking.order[self._eligible[ranking.order]].tolist():
-            if len(self._picked) < size:
-                self._consider(place)
-            elif self._more or self._is_new(place):
-                self._more = True
-                break
+        self._fill(ranking.order[self._eligible[ranking.order]].tolist())
         self._explored = self._explore() if explore and len(self._picked) + 1 >= EXPLORING_FROM <= size else None
 
     def page(self) -> Page:
@@ -133,6 +131,26 @@ class _Selection:
         if not self._evidence[place]:
             return Verdict("no_evidence")
         return self._passed_over.get(place, Verdict("later_page" if self._eligible[place] else "below_quartile"))
+
+    def _fill(self, eligible: list[int]) -> None:
+        """Picks the best posts, but gives each subject that the reader asked for its turn before any gets more."""
+        wish, turn = self._ranking.wish, math.ceil(self._size / max(self._ranking.wishes, 1))
+        served: Counter[int] = Counter()
+        waiting: list[int] = []
+        last_wished = max(np.flatnonzero(wish[eligible] >= 0), default=-1)
+        queue = iter(eligible)
+        for place in islice(queue, last_wished + 1):
+            if len(self._picked) == self._size or (wish[place] >= 0 and served[wish[place]] >= turn):
+                waiting.append(place)
+            elif self._consider(place):
+                served[wish[place]] += 1
+        for place in chain(waiting, queue):
+            if len(self._picked) < self._size:
+                self._consider(place)
+            elif self._more or self._is_new(place):
+                self._more = True
+                break
+        self._picked.sort(key=eligible.index)
 
     def _bars(self, languages: Collection[str]) -> list[tuple[Verdict, Mask]]:
         candidates, reader = self._candidates, self._ranking.interests.reader
@@ -214,7 +232,6 @@ class _Selection:
 
     def _card(self, place: int) -> Card:
         candidate, terms = self._candidates[place], self._ranking.terms(place)
-        reasons = [term for term in terms[:REASONS] if term.amount >= NOTICEABLE * terms[0].amount > 0]
         score, stories = float(self._ranking.scores[place]), story_keys(candidate.item.post)
         exploring = place == self._explored
-        return Card(*candidate, score, tuple(reasons), tuple(terms), stories, exploring, not exploring)
+        return Card(*candidate, score, headline(terms), tuple(terms), stories, exploring, not exploring)

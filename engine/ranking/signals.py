@@ -1,5 +1,7 @@
 """The inputs of the learned model. Each is zero when nothing is known, and none names an account, a date or an hour."""
 
+from typing import Literal
+
 import numpy as np
 
 from engine.interests.camps import BROAD, BROADEST, nearness
@@ -9,28 +11,30 @@ from engine.ranking.pool import Candidates
 from engine.reasons import ReasonKind
 
 Signals = dict[str, Floats]
+Group = ReasonKind | Literal["near"]
+"""Each group of signals is one kind of reason, but for nearness in the network, which has several causes."""
 
-AUTHOR: dict[ReasonKind, tuple[str, ...]] = {
+AUTHOR: dict[Group, tuple[str, ...]] = {
     "you_share": ("shares", "shares_lately", "share_of_shares"),
     "you_mention": ("mentions", "mentions_lately"),
     "engages_you": ("shares_you", "mentions_you", "names_you_now"),
-    "circle": (
+    "near": (
         *("named_with_you", "same_ties", "same_audience", "audience_of_friends"),
         *("same_broadest_camp", "same_broad_camp", "same_fine_camp"),
-        *("shared_by_friends", "shared_by_same_ties", "shared_by_same_audience", "shared_by_same_words"),
     ),
+    "circle": ("shared_by_friends", "shared_by_same_ties", "shared_by_same_audience", "shared_by_same_words"),
     "alike": ("same_words", "same_entities"),
     "popular": ("times_shared", "times_mentioned", "shared_per_post", "written", "sharing"),
 }
-CONTENT: dict[ReasonKind, tuple[str, ...]] = {
+CONTENT: dict[Group, tuple[str, ...]] = {
     "entity": ("own_entities", "friends_entities"),
     "related": ("related_entities",),
     "category": ("categories",),
     "word": ("words", "signature_words", "words_shared"),
-    "like_yours": ("theme", "meaning_shared"),
+    "like_yours": ("theme", "close_theme", "meaning_shared"),
     "names": ("names_close",),
 }
-POST: dict[ReasonKind, tuple[str, ...]] = {
+POST: dict[Group, tuple[str, ...]] = {
     "form": (
         *("length", "links", "hashtags", "handles", "quotes", "replies", "repostable_words"),
         *("follows_own", "followed_by_own", "posted_at_once", "hurried"),
@@ -40,8 +44,8 @@ POST: dict[ReasonKind, tuple[str, ...]] = {
 PARTS = {"author": AUTHOR, "content": CONTENT, "post": POST}
 UNSIGNED = frozenset({"written", "sharing", *POST["form"]} - {"repostable_words"})
 """More of any other signal can only raise a score."""
-UNRELATED = 0.25
-"""The cosine that a post reaches with some theme by chance."""
+UNRELATED, SAME_SUBJECT = 0.3, 0.55
+"""Cosines between a post and the nearest of a reader's themes."""
 
 
 def _log(values: Floats, unit: float = 1) -> Floats:
@@ -111,7 +115,8 @@ def content_signals(interests: Interests, candidates: Candidates, authors: Signa
         theme, shared = (history.themes @ meanings.T).max(axis=0), meanings @ history.meaning_shared
     else:
         theme = shared = np.zeros(len(candidates), np.float32)
-    signals["theme"] = 4 * np.maximum(theme - np.float32(UNRELATED), 0)
+    signals["theme"] = 2 * np.clip((theme - UNRELATED) / (SAME_SUBJECT - UNRELATED), 0, 1)
+    signals["close_theme"] = 4 * np.maximum(theme - SAME_SUBJECT, 0)
     signals["meaning_shared"] = 4 * np.maximum(shared, 0)
     signals["names_close"] = np.zeros(len(candidates), np.float32)
     np.maximum.at(signals["names_close"], candidates.naming, closeness(authors)[candidates.named])

@@ -61,7 +61,7 @@ def week_starts(history: Sequence[AnnotatedPost]) -> list[datetime]:
 def queries(
     history: Sequence[AnnotatedPost], start: datetime, knowledge: KnowledgeBase, latest_posts: int = LATEST_POSTS
 ) -> Iterator[Query]:
-    """The week's posts, to be ranked from the time before it. Its reposts and quotes are the answers, and are hidden."""
+    """The week's posts, to rank from the time before it. Its reposts and quotes are the answers, and are hidden."""
     past = [item for item in history if item.post.created_at < start]
     week = {i.post.id: i for i in history if start <= i.post.created_at < start + WEEK and not i.post.repost_of}
     week = {key: item for key, item in week.items() if not (item.post.quote_of and item.post.quote_of.id in week)}

@@ -15,6 +15,9 @@ HARD, EASY = 110, 70
 """Of a day's other candidates, how many of the likeliest are kept, and how many of the rest stand in for all."""
 DISCOVERY = 0.5
 """The weight of ranking strangers' posts among themselves, against 1 for ranking all."""
+FOCUS = 0.25
+"""At 0 every repost counts alike. Above it, those that no ranking could foresee count less."""
+READER_POWER = -0.5
 
 Doubles = NDArray[np.float64]
 
@@ -55,25 +58,27 @@ class _Sample:
 
         # A busy reader counts for more than a quiet one, but not in proportion.
         days = Counter(example.reader for example in examples)
-        weights = np.array([days[example.reader] ** -0.5 for example in examples])
+        weights = np.array([days[example.reader] ** READER_POWER for example in examples])
         weights /= weights.sum()
         self.tasks = []
         for among, share in ((np.ones_like(stranger), 1.0), (stranger, DISCOVERY)):
-            wanted = engaged & among
-            counts = np.add.reduceat(wanted.astype(int), self.starts)
-            targets = wanted * np.repeat(share * weights / np.maximum(counts, 1), self.lengths)
-            self.tasks.append((among, targets, share * weights * (counts > 0)))
+            wanted = np.flatnonzero(engaged & among)
+            day = self.starts.searchsorted(wanted, "right") - 1
+            self.tasks.append((among, wanted, day, share * weights[day] / np.bincount(day)[day]))
 
     def loss(self, scores: Floats) -> tuple[float, Floats]:
-        """Softmax cross-entropy, and its gradient."""
+        """Generalised softmax cross-entropy, and its gradient."""
         scores = scores + self.offsets
         scores -= np.repeat(np.maximum.reduceat(scores, self.starts), self.lengths)
         odds = np.exp(scores)
         loss, gradient = 0.0, np.zeros(len(scores))
-        for among, targets, weights in self.tasks:
+        for among, wanted, days, weights in self.tasks:
             totals = np.add.reduceat(odds * among, self.starts, dtype=np.float64) + 1e-30
-            loss += weights @ np.log(totals) - targets @ scores
-            gradient += odds * among * np.repeat(weights / totals, self.lengths) - targets
+            chances = (odds[wanted] / totals[days] + 1e-30) ** FOCUS
+            loss += weights @ (1 - chances) / FOCUS
+            pulls = weights * chances
+            gradient += odds * among * np.repeat(np.bincount(days, pulls, len(totals)) / totals, self.lengths)
+            gradient[wanted] -= pulls
         return float(loss), gradient.astype(np.float32)
 
 
@@ -87,7 +92,7 @@ def fit(
     steps: int = 100,
     seed: int = 0,
 ) -> dict[str, Weights]:
-    """`names` are the examples' rows. The score rises with every signal but the `unsigned` ones, by at `least` so much."""
+    """`names` are the examples' rows. Scores rise with all signals but the `unsigned` ones, some by a `least` slope."""
     rng = np.random.default_rng(seed)
     sample = _Sample(examples, rng)
     inputs = [sample.signals[[names.index(name) for name in part.names]] for part in parts.values()]

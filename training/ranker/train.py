@@ -29,7 +29,7 @@ LEAST = {
     "friends_entities": 0.15,
     "related_entities": 0.15,
     "categories": 0.1,
-    "theme": 0.25,
+    "theme": 0.6,
 }
 """Floors under some direct weights. The training accounts all write on one subject and form one dense network, so
 left alone the fit leans on that network, and ignores what a small installation or a varied reader has to go on."""

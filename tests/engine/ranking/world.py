@@ -19,9 +19,7 @@ from engine.readers import Preference, Rating, Reader
 NOW = datetime(2024, 5, 10, 8, tzinfo=UTC)
 TOPICS = ["space", "money", "sport", "food", "music"]
 _ids = count(1)
-_VOCABULARY = [
-    a + b + c for a in ("ba", "ke", "mi", "to", "su", "ra") for b in "bdgklmnprstvz" for c in ("an", "el", "ix")
-]
+_SYLLABLES = [consonant + vowel for consonant in "bdgklmnprstvz" for vowel in "aeiou"]
 
 
 def account(name):
@@ -29,17 +27,17 @@ def account(name):
 
 
 def vector(topic, seed):
-    """Posts on one topic have a cosine of about 0.4, as a sentence encoder gives them."""
+    """Posts on one topic have a cosine of about 0.7, as the tagger gives them."""
     values = np.random.default_rng(seed).normal(size=128) / np.sqrt(128)
     if topic:
-        values[TOPICS.index(topic)] += 0.8
+        values[TOPICS.index(topic)] += 1.6
     return np.round(127 * values / np.linalg.norm(values)).astype(np.int8).tobytes()
 
 
 def post(author, text="…", hours=1, topic=None, **fields):
-    """`[NASA]` marks an entity, and `…` stands for eight words of nonsense that no other post has in that order."""
+    """`[NASA]` marks an entity, and `…` stands for eight words of nonsense that no other post has."""
     number = next(_ids)
-    text = text.replace("…", " ".join(np.random.default_rng(number).choice(_VOCABULARY, 8)))
+    text = text.replace("…", " ".join(map("".join, np.random.default_rng(number).choice(_SYLLABLES, (8, 4)))))
     names = re.findall(r"\[(.+?)\]", text)
     text = re.sub(r"[\[\]]", "", text)
     mentioned = tuple(account(name) for name in re.findall(r"@(\w+)", text))

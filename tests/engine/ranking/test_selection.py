@@ -1,0 +1,220 @@
+from collections import Counter
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from engine.interests.community import Community
+from engine.knowledge.base import KnowledgeBase
+from engine.posts import Link, Media, Reference
+from engine.ranking.methods import Method
+from engine.ranking.pool import Pool
+from engine.ranking.selection import select_page, third_quartile, why_not
+from engine.readers import Reader
+from tests.engine.ranking.world import NOW, TOPICS, me, noise, post, rank, rated, repost, reposts, said
+
+
+def following(*names, **fields):
+    return me(chosen=frozenset(f"file:{name}" for name in names), **fields)
+
+
+def ids(page):
+    return [card.id for card in page.cards if not card.exploring]
+
+
+def stories(*pages):
+    return [key for page in pages for card in page.cards for key in card.stories]
+
+
+def quoting(item):
+    return Reference(item.post.id, item.post.author, item.post.text)
+
+
+def outcome(ranking, item, **options):
+    return why_not(ranking, item.post.id, **options)[0].outcome
+
+
+def test_third_quartile_is_at_three_quarters_of_n_plus_one():
+    assert third_quartile(np.arange(1, 8, dtype=np.float32)) == 6
+
+
+@pytest.mark.parametrize("method", Method)
+def test_only_positive_evidence_is_sent_though_the_quartile_is_wider(method):
+    hit = post("feed", "[NASA] …")
+    ranking = rank(me([post("me", "[NASA] …") for _ in range(3)]), [hit, *(others := noise(40))], method=method)
+    assert [card.id for card in select_page(ranking).cards] == [hit.post.id]
+    assert outcome(ranking, others[0]) == "no_evidence"
+
+
+def test_pages_go_through_the_top_quartile_once_and_then_end():
+    names = [f"friend{n}" for n in range(100)]
+    ranking = rank(following(*names), [post(name, hours=1 + n / 10) for n, name in enumerate(names)])
+    pages = []
+    while not pages or pages[-1].more:
+        pages.append(select_page(ranking, sent=stories(*pages), explore=False))
+    assert [len(page.cards) for page in pages] == [10, 10, 5]
+    assert [key for page in pages for key in ids(page)] == ranking.candidates.ids[ranking.order[:25]].tolist()
+    outcomes = [why_not(ranking, ranking.candidates.ids[ranking.order[place]])[0] for place in (0, 15, 60)]
+    assert [(one.outcome, one.place) for one in outcomes] == [("picked", 1), ("later_page", 16), ("below_quartile", 61)]
+    assert why_not(ranking, "file:nothing")[0].outcome == "not_a_candidate"
+
+
+@pytest.mark.parametrize(
+    ("mute", "text", "fields", "hidden"),
+    [
+        pytest.param("art", "Modern art fair", {}, True, id="R2"),
+        pytest.param("art", "Party starts at nine", {}, False, id="R2 inside words"),
+        pytest.param("election", "Wow", {"links": (Link("https://e.org/1", "Election night results"),)}, True, id="R3"),
+        pytest.param("izmir", "Izmir is warm", {}, True, id="R4"),
+        pytest.param("izmir", "İZMİR çok sıcak", {}, True, id="R4 Turkish"),
+        ("izmir", "İzmir'de hava güzel", {}, True),
+        ("nasa", "NASA’s budget", {}, True),
+        ("O'Brien", "o’brien wins", {}, True),
+        ("world cup", "On to the #WorldCup!", {}, True),
+        ("world cup", "The world\ncup final", {}, True),
+        ("world cup", "A cup for the world", {}, False),
+        ("bitcoin", "Up again.Bitcoin is back", {}, True),
+        ("bitcoin", "Bitcoin🚀🚀", {}, True),
+        ("spider", "Look", {"media": (Media("https://e.org/1.png", "A spider on a wall"),)}, True),
+        ("spoilers", "He dies", {"warning": "Spoilers"}, True),
+        ("🎃", "Happy 🎃 day", {}, True),
+        ("🎃", "Happy day", {}, False),
+        ("選挙", "明日は選挙です", {}, True),
+    ],
+)
+def test_muted_phrases(mute, text, fields, hidden):
+    item = post("ada", text, **fields)
+    ranking = rank(following("ada", preferences=[said("phrase", mute, "muted")]), [item])
+    assert outcome(ranking, item) == ("muted" if hidden else "picked")
+
+
+def test_a_muted_author_is_hidden_when_shared_or_quoted_too():
+    written, strangers = post("troll"), post("x")
+    items = [written, repost("ada", written), post("ada", quote_of=quoting(post("troll"))), repost("troll", strangers)]
+    ranking = rank(following("ada", preferences=[said("author", "file:troll", "muted")]), items)
+    assert select_page(ranking).cards == []
+
+
+def test_a_muted_entity_is_hidden_under_any_name_however_much_it_is_liked():
+    alias = post("ada", "The [space agency] …")
+    mention = replace(alias.annotation.mentions[0], key="NASA")
+    alias = replace(alias, annotation=replace(alias.annotation, mentions=(mention,)))
+    other = post("ada")
+    reader = following("ada", ratings=[rated(post("x", "[NASA] …"), 3)], preferences=[said("entity", "NASA", "muted")])
+    assert ids(select_page(rank(reader, [alias, post("ada", "untagged nasa …"), other]))) == [other.post.id]
+
+
+def test_nothing_the_reader_wrote_reposted_quoted_or_liked_is_sent():
+    mine, reposted, quoted, liked = post("me"), post("ada"), post("ada"), post("ada")
+    own = [mine, repost("me", reposted), post("me", quote_of=quoting(quoted))]
+    ranking = rank(following("ada", posts=own, likes=(liked,)), [mine, repost("ada", mine), reposted, quoted, liked])
+    assert [outcome(ranking, item) for item in (mine, reposted, quoted, liked)] == ["own"] * 4
+
+
+def test_r5_a_post_and_its_reposts_are_one_card_that_does_not_return():
+    reader, original = following("ada", "bo", "cy"), post("writer", hours=9)
+    today = select_page(rank(reader, [repost("bo", original, 2), original, repost("ada", original, 5)]))
+    assert [(card.id, [one.handle for one in card.sharers]) for card in today.cards] == [
+        (original.post.id, ["ada", "bo"])
+    ]
+    tomorrow = rank(reader, [repost("cy", original)])
+    assert select_page(tomorrow, sent=stories(today)).cards == []
+    assert outcome(tomorrow, original, sent=stories(today)) == "already_sent"
+
+
+STORY = "Europa Clipper has finished its flyby of Mars and is now on course for Jupiter, the agency said on Friday"
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "cards"),
+    [
+        pytest.param("… https://example.org/story", "… http://www.example.org/story/?utm_source=x#top", 1, id="R6"),
+        ("… https://example.org/watch?v=1", "… https://example.org/watch?v=2", 2),
+        ("… https://example.org", "… https://example.org/", 2),
+        (STORY, f"BREAKING: {STORY.replace('Friday', 'Friday night')}!", 1),
+        (STORY, "The agency said on Friday that its budget for Mars is now being cut by a third", 2),
+    ],
+)
+def test_one_card_per_story(one, other, cards):
+    assert (
+        len(select_page(rank(following("ada", "bo"), [post("ada", one), post("bo", other), *noise(10)])).cards) == cards
+    )
+
+
+def test_r7_a_loud_author_gets_two_cards_and_leaves_room_for_the_others():
+    quiet = [f"quiet{n}" for n in range(10)]
+    items = [post("max", "[NASA] …", n / 3) for n in range(60)]
+    items += [post(name, "[NASA] …", 1 + 9 * n) for name in quiet for n in range(2)]
+    reader = following("max", *quiet, posts=reposts("me", "max", 9))
+    authors = Counter(card.item.post.author.handle for card in select_page(rank(reader, items), explore=False).cards)
+    assert authors["max"] == 2
+    assert len(authors) >= 4
+
+
+def test_no_entity_fills_a_page():
+    own = [post("me", f"[{name}] …") for name in ["NASA"] * 9 + ["Brie"] * 3]
+    items = [post(f"{name}{n}", f"[{name}] …") for name in ("NASA", "Brie") for n in range(12)]
+    page = select_page(rank(me(own), [*items, *noise(80)]), explore=False)
+    assert Counter(card.item.annotation.mentions[0].key for card in page.cards) == {"NASA": 5, "Brie": 5}
+
+
+def test_one_marked_card_is_from_outside_the_usual_but_never_of_a_disliked_kind():
+    ratings = [rated(post("a", topic="space"), 3), rated(post("b", topic="money"), 0)]
+    outside = post("c", topic="food")
+    page = select_page(rank(me(ratings=ratings), [*noise(15, "space"), *noise(60, "money"), outside]))
+    assert [card.exploring for card in page.cards] == [False] * 9 + [True]
+    assert page.cards[-1].id == outside.post.id
+    assert not page.cards[-1].recommended
+
+
+def test_typed_interests_alone_each_get_cards_that_mean_them():
+    wishes = [said("phrase", "space", "more", "space"), said("phrase", "football", "more", "sport")]
+    items = {topic: noise(30, topic) for topic in TOPICS}
+    items["sport"] = [post(f"fan{n}", "football …", topic="sport") for n in range(15)]
+    page = select_page(rank(me(preferences=wishes), [i for group in items.values() for i in group]), explore=False)
+    topics = {item.post.id: topic for topic, group in items.items() for item in group}
+    assert Counter((topics[card.id], card.reasons[0].label) for card in page.cards) == {
+        ("space", "space"): 5,
+        ("sport", "football"): 5,
+    }
+
+
+def test_a_reader_of_whom_nothing_is_known_gets_what_many_are_writing_about():
+    news = [post(f"feed{n}", "[Eruption] closes airport …", hours=1 + n) for n in range(4)]
+    history = [post(f"feed{n % 40}", hours=200) for n in range(600)]
+    page = select_page(rank(Reader(), [*news, *(post(f"feed{n}") for n in range(4, 40))], history))
+    assert len(page.cards) == 10
+    assert set(ids(page)[:4]) == {item.post.id for item in news}
+
+
+def test_posts_in_other_languages_are_left_out():
+    item = post("ada")
+    assert outcome(rank(following("ada"), [item]), item, languages=["tr"]) == "language"
+
+
+def test_a_subscriber_sees_what_their_accounts_wrote_shared_or_quoted_since_a_time():
+    shared, quoted, unseen = post("x", hours=50), post("y", "[Louvre] reopens"), post("z")
+    quote = post("ada", "So true", quote_of=quoting(quoted))
+    mention = replace(quoted.annotation.mentions[0], start=8, end=14)
+    quote = replace(quote, annotation=replace(quote.annotation, mentions=(mention,)))
+    items = [shared, repost("ada", shared), repost("z", shared), quote, unseen, post("ada", hours=30)]
+    candidates = Pool(items, Community.of(items, NOW), KnowledgeBase.empty()).seen_by({"file:ada"}, NOW - timedelta(1))
+    found = {one.id: one for one in map(candidates.__getitem__, range(len(candidates)))}
+    assert found.keys() == {shared.post.id, quote.post.id, quoted.post.id}
+    assert [one.handle for one in found[shared.post.id].sharers] == ["ada"]
+    assert found[quoted.post.id].item.annotation.mentions == quoted.annotation.mentions
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.sampled_from("abcde"), st.text(max_size=30)), max_size=30), st.integers(1, 12))
+def test_any_posts_give_a_page_within_its_limits(posts, size):
+    items = [post(author, text.replace("[", "")) for author, text in posts]
+    ranking = rank(following("a", "b", "c", ratings=[rated(item, 3) for item in items[:2]]), items)
+    page = select_page(ranking, size)
+    assert np.isfinite(ranking.scores).all()
+    assert len({card.id for card in page.cards}) == len(page.cards) <= size
+    assert max(Counter(card.item.post.author for card in page.cards).values(), default=0) <= 2
+    assert not set(ids(page)) & set(ids(select_page(ranking, size, stories(page))))

@@ -60,6 +60,9 @@ class Words:
             value = values[part[1:-1]] if _TEMPLATE_PART.fullmatch(part) else part
             if isinstance(value, int):
                 value = numbers.format_decimal(value, locale=self.language)
+            if style == "code" and spans and spans[-1].style == "code":
+                # One span, so that a tap copies the whole command.
+                value = spans.pop().text + value
             spans += [Span(value, style)] if isinstance(value, str) else join([value])
         return spans
 

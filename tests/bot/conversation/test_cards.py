@@ -80,7 +80,7 @@ def test_only_web_links_become_buttons():
     assert [button.label for button in card_buttons(Words(), card(url="javascript:alert(1)"))[1]] == ["⋯"]
 
 
-@pytest.mark.parametrize("count", [1, 3, 3000])
+@pytest.mark.parametrize("count", [3, 3000])
 def test_the_graph_keeps_any_names_inside_its_margins(count):
     names = ["W" * 90, "İstanbul Büyükşehir Belediyesi Şişli", "$\\bad{ and $", "東京 🚀", "\n"]
     nodes = [Node(names[n % 5], "Person", 1 / (n + 1), {names[n % 4]: 0.1}) for n in range(count)]

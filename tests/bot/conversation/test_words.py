@@ -57,6 +57,10 @@ def test_what_fills_a_placeholder_stays_literal():
     assert Span("*{name}* `/x`", "bold") in Words(slashes=False)("wish.muted", name="*{name}* `/x`")
 
 
+def test_something_to_type_is_one_span():
+    assert Words()("wish.how_to_unmute", name="jazz")[0] == Span("/unmute jazz", "code")
+
+
 def test_commands_lose_their_slash_on_x():
     assert "Try “now” for a digest, “like NASA” for more" in Words(slashes=False).text("hint.general")
 

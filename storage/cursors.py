@@ -130,6 +130,11 @@ def count_due(connection: sa.Connection, source: str, now: datetime, at_most: in
     return connection.execute(sa.select(sa.func.count()).select_from(due.limit(at_most).subquery())).scalar_one()
 
 
+def last_success(connection: sa.Connection, source: str) -> datetime | None:
+    latest: datetime | None = connection.scalar(sa.select(sa.func.max(cursors.c.fetched_at)).filter_by(source=source))
+    return latest
+
+
 def save(connection: sa.Connection, changed: Iterable[Cursor]) -> None:
     upsert(connection, cursors, [msgspec.structs.asdict(one) for one in sorted(changed, key=lambda one: one.account)])
 

@@ -207,9 +207,10 @@ def _logged(key: str) -> str:
 
 
 def _record_health(app: App, readings: Sequence[_Reading]) -> None:
-    results: defaultdict[str, list[SourceError | None]] = defaultdict(list)
+    asked: defaultdict[str, list[_Reading]] = defaultdict(list)
     for reading in readings:
         if reading.asked:
-            results[source_of(reading.before.account)].append(reading.error)
-    for source, errors in results.items():
-        health.record(app, source, [error for error in errors if error], successes=errors.count(None))
+            asked[reading.before.source].append(reading)
+    for source, group in asked.items():
+        failures = [(one.before, one.error) for one in group if one.error]
+        health.record(app, source, health.telling(app, source, failures), successes=len(group) - len(failures))

@@ -39,7 +39,9 @@ def resolve(app: App, address: Address, subscriber_id: int | None = None) -> Acc
     try:
         account = source_for(app, address.source, subscriber_id).resolve(address.value)
     except SourceError as error:
-        health.record(app, address.source, [error], successes=0)
+        # X limits look-ups apart from timelines, so one person's typing errors must not stop everyone's reading.
+        if error.problem != "throttled":
+            health.record(app, address.source, [error], successes=0)
         raise
     health.record(app, address.source, [], successes=1)
     with app.db.begin() as connection:

@@ -30,6 +30,8 @@ _LONGEST_RETRY_OF_ACCOUNT = timedelta(hours=12)
 _LONGEST_ASKED_WAIT = timedelta(days=1)
 # So many accounts failing together, and none succeeding, is the source's fault.
 _FAILURES_OF_A_SOURCE = 3
+# A request that times out ends this much later than those sent with it.
+_SAME_ROUND = timedelta(minutes=1)
 _WORTH_AN_ALERT = timedelta(minutes=30)
 
 
@@ -71,6 +73,22 @@ def stops_source(source: str, errors: Sequence[SourceError], successes: int) -> 
         return general[0]
     unavailable = [error for error in errors if error.problem == "unavailable"]
     return unavailable[0] if len(unavailable) >= _FAILURES_OF_A_SOURCE and not successes else None
+
+
+def telling(app: App, source: str, failures: Sequence[tuple[cursors.Cursor, SourceError]]) -> list[SourceError]:
+    """The errors that say something about the source.
+
+    Accounts that broke while others worked are retried together, with no success beside them, like an outage.
+    """
+    worked_at = None
+    if KINDS[source].one_host and any(before.failing_since for before, _ in failures):
+        with app.db.connect() as connection:
+            worked_at = cursors.last_success(connection, source)
+
+    def broke_alone(before: cursors.Cursor) -> bool:
+        return bool(worked_at and before.failing_since and before.failing_since <= worked_at + _SAME_ROUND)
+
+    return [error for before, error in failures if not (error.problem == "unavailable" and broke_alone(before))]
 
 
 def record(app: App, source: str, errors: Sequence[SourceError], successes: int) -> None:

@@ -181,6 +181,18 @@ class TestOnOneDatabase:
         assert reads(bluesky, broken) == 6
         assert not told(app)
 
+    def test_several_broken_accounts_are_no_outage(self, app, bluesky, clock):
+        friends = circle(bluesky, 5)
+        broken = {friend.did for friend in friends[:3]}
+        bluesky.fault = lambda request: Reply(500) if request.param("actor") in broken else None
+        join(app, bluesky, "ada", friends)
+        for _ in range(5):
+            clock.advance(minutes=20)
+            work(app)
+            assert not health.held_sources(app)
+        assert reads(bluesky, friends[0]) == 6
+        assert not told(app)
+
     def test_a_failing_feed_holds_up_no_digest_and_its_address_is_not_logged(self, make_app, bluesky, site, clock):
         app = make_app(**bluesky.settings, **site.settings, quartile_feeds=f"{site.url}/members?token=hush")
         site.fault = lambda _request: Reply(503)

@@ -1,5 +1,6 @@
 """X's direct messages as a channel. Both polling and sending are billed, so both go through the budget."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -40,6 +41,8 @@ _FIRST_LOOK_BACK = timedelta(minutes=15)
 _RECHECK_KEYS_SECONDS = 15 * 60.0
 _PAYER = Payer("messages")
 _ALERT = "x-messages"
+# X turns a typed "example.org", which may be a Bluesky handle or a word to mute, into "http://example.org".
+_ADDED_SCHEME = re.compile(r"http://(?=[\w.-]+(?:[\s,]|$))")
 
 
 @dataclass
@@ -163,7 +166,7 @@ class XDirectMessages(Channel):
         return event.sender_id not in ("", self._own_id) and "-" in event.dm_conversation_id
 
     def _received(self, event: Event) -> Received:
-        said = Said(readable(event.text, event.entities))
+        said = Said(_ADDED_SCHEME.sub("", readable(event.text, event.entities)))
         return Received(event.id, Incoming(key(event.sender_id), said, event.created_at or self._app.now()))
 
     def _failure(self, error: SourceError) -> RetryLater:

@@ -12,6 +12,7 @@ from pydantic import SecretStr
 from urllib3.exceptions import MaxRetryError
 
 from bot.app import App
+from bot.sources.half_emoji import mended
 from bot.sources.source import SourceError
 from bot.sources.x.budget import Budget, Payer
 from bot.sources.x.wire import Answer, Complaint
@@ -139,7 +140,7 @@ class Api:
             self.budget.settle(reserved)
             raise SourceError("unavailable", "X answered with an error that could not be read.") from None
         try:
-            answer = msgspec.json.decode(response.content, type=shape)
+            answer = msgspec.json.decode(mended(response.content), type=shape)
         except (msgspec.MsgspecError, UnicodeDecodeError) as error:
             raise SourceError("unavailable", f"X's answer could not be read: {error}.") from None
         self.budget.settle(reserved, answer.billed, flat)

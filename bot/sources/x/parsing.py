@@ -134,9 +134,10 @@ def _text(tweet: Tweet) -> str:
 def _written(tweet: Tweet, author: Account, context: Context) -> Post:
     assert tweet.created_at
     entities = tweet.whole.entities or Entities()
-    targets = (
-        (one.unwound_url or one.expanded_url, one.title) for one in _urls(entities) if not _is_attached(one, tweet)
-    )
+    # A long post's own entities have no titles, but those of its opening do.
+    titles = {one.url: one.title for one in _urls(tweet.entities)}
+    shown = (one for one in _urls(entities) if not _is_attached(one, tweet))
+    targets = ((one.unwound_url or one.expanded_url, one.title or titles.get(one.url)) for one in shown)
     mentioned = (context.who(one.id or "", one.username or "") for one in entities.mentions or ())
     pictures = filter(None, map(context.pictures.get, (tweet.attachments and tweet.attachments.media_keys) or ()))
     return Post(

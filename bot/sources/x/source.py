@@ -34,7 +34,7 @@ Tweets = Answer[list[Tweet]]
 
 @dataclass
 class _Vocabulary:
-    """The guides' until X rejects it. In the specification's, authors and references come only as expansions."""
+    """The guides' while X heeds it. In the specification's, authors and references come only as expansions."""
 
     of_specification: bool = False
 
@@ -148,6 +148,12 @@ class XSource:
             raise
         if answer.data is None and (answer.errors or answer.meta is None):
             raise _error(answer.errors)
+        if answer.data and not any(tweet.created_at for tweet in answer.data):
+            # X ignored the fields asked for. Asking again today costs nothing more for these posts.
+            if "tweet.fields" not in asked:
+                raise SourceError("unavailable", "X sent posts without their dates.")
+            self._vocabulary.of_specification = True
+            return self._page(account, bounds, wanted, naming)
         return answer
 
     def _posts(self, answer: Tweets, author: Account) -> list[Post]:

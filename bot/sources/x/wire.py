@@ -143,7 +143,7 @@ class Complaint(Struct):
     @property
     def problem(self) -> Problem:
         # The host in `type` varies.
-        if "suspended" in self.detail or self.type.endswith("resource-unavailable"):
+        if "been suspended" in self.detail or self.type.endswith("resource-unavailable"):
             return "suspended"
         if self.type.endswith("not-authorized-for-resource"):
             return "protected"

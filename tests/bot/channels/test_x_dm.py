@@ -123,6 +123,12 @@ def test_only_new_private_messages_from_others_are_read_and_a_restart_repeats_no
     assert received(make_app(**x.dm_settings)) == ["While it was down"]
 
 
+def test_a_typed_domain_and_half_an_emoji_arrive_as_text(app, x):
+    for text in ("follow bluesky:http://ada.example.org", "follow http://example.org/feed", "Cut \ud83d"):
+        x.dm("ada", text)
+    assert received(app) == ["follow bluesky:ada.example.org", "follow http://example.org/feed", "Cut \ufffd"]
+
+
 def test_a_rate_limit_midway_through_a_burst_loses_nothing(app, x, clock):
     burst = [f"Message {number}" for number in range(9)]
     for text in burst:

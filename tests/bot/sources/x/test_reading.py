@@ -9,7 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.channels.x_dm import XDirectMessages
+from bot.collecting import health
+from bot.collecting.gather import resolve
 from bot.messages import Outgoing, Span
+from bot.sources.addresses import Address
 from bot.sources.registry import source_for
 from bot.sources.source import SourceError
 from bot.sources.x.cursor import Timeline
@@ -62,6 +65,36 @@ def test_c2_a_long_post_is_read_whole(x, source):
     text = "word " * 180 + "NASA " + "word " * 118 + "end"
     x.post("ada", text)
     assert read(source, x.user("ada"))[0][0].text == text
+
+
+def test_r3_a_long_post_keeps_the_title_of_its_link(x, source):
+    link = {"url": "https://t.co/a", "expanded_url": "https://example.org/results"}
+    tweet = x.written(x.post("ada", "Wow"), {"created_at"}, x.vocabulary)
+    tweet["entities"] = {"urls": [link | {"title": "Election night"}]}
+    tweet[f"note_{x.vocabulary}"] = {"text": "Wow https://t.co/a and much more", "entities": {"urls": [link]}}
+    x.answer_with("/tweets", 200, {"data": [tweet], "meta": {}})
+    assert read(source, x.user("ada"))[0][0].links == (Link("https://example.org/results", "Election night"),)
+
+
+def test_half_an_emoji_costs_no_page(x, source):
+    x.post("ada", "Whole 🚀, cut \ud83d…")
+    assert read(source, x.user("ada"))[0][0].text == "Whole 🚀, cut \ufffd…"
+
+
+def test_a_missing_handle_is_not_taken_for_a_suspension(source):
+    with pytest.raises(SourceError) as raised:
+        source.resolve("unsuspended")
+    assert raised.value.problem == "not_found"
+
+
+@pytest.mark.parametrize("x", ["post"], indirect=True)
+def test_fields_that_x_ignores_lose_no_post(x, source):
+    bare = {"data": [x.written(x.post("ada", "Hello"), (), "post")], "meta": {}}
+    x.answer_with("/tweets", 200, bare, times=1)
+    assert [post.text for post in read(source, x.user("ada"))[0]] == ["Hello"]
+    x.answer_with("/tweets", 200, bare)
+    with pytest.raises(SourceError, match="without their dates"):
+        read(source, x.user("ada"))
 
 
 def test_c3_escapes_are_undone_once_and_links_are_expanded(x, source):
@@ -287,3 +320,10 @@ class TestRecordings:
         x.answer_with("/2/tweets", 200, body)
         missing = {f"x:{one['resource_id']}" for one in body["errors"]}
         assert source.gone([*missing, *(f"x:{one['id']}" for one in body.get("data", ()))]) == missing
+
+
+def test_too_many_look_ups_of_handles_stop_no_reading(x, app):
+    x.answer_with("by/username", 429, {})
+    with pytest.raises(SourceError, match="rate limit"):
+        resolve(app, Address("x", "ada"))
+    assert health.held_sources(app) == {}

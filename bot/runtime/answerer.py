@@ -22,9 +22,12 @@ from storage.outages import is_outage
 # A chat gets this many updates handled at once, then one a second. More wait, and beyond MOST_WAITING are dropped.
 BURST = 60
 MOST_WAITING = 200
-# A second try is for a race with a job. The rest allow for kills that were not the update's doing.
+# The second try is for a race with a job.
 MOST_ERRORS = 2
-MOST_CRASHES = 10
+# An update that was in hand when processes died may be the cause. It is tried ever later after each start, so that
+# other chats are served meanwhile and crashes with another cause stop counting against it.
+DELAY_AFTER_CRASHES = (0, 0, 1, 2, 5, 10, 20, 40)
+MOST_CRASHES = len(DELAY_AFTER_CRASHES)
 IDLE_SECONDS = 5
 
 log = structlog.get_logger()
@@ -36,12 +39,16 @@ class Answerer(Loop):
         self._app, self._on_handled = app, on_handled
         self._rate = ChatRate(gap=1)
         self._warned: set[str] = set()
-        self._began = app.now()
+        self._began, self._began_ticks = app.now(), time.monotonic()
 
     def step(self) -> float:
         waits = self._rate.waits(time.monotonic(), BURST - 1)
         updates = answering.waiting(self._app)
         self._warned &= {update.chat for update in updates}
+        uptime = time.monotonic() - self._began_ticks
+        for update in updates:
+            if update.attempts < MOST_CRASHES and (delay := DELAY_AFTER_CRASHES[update.attempts] - uptime) > 0:
+                waits[update.chat] = delay
         ready = [update for update in updates if update.chat not in waits]
         for update in ready:
             if self.stopping.is_set():
@@ -58,7 +65,6 @@ class Answerer(Loop):
 
     def _answer(self, update: inbox.Waiting) -> Literal["handled", "failed"]:
         if update.received_at < self._began and not self.failures:
-            # It outlived a process, and may be what killed it.
             with self._app.db.begin() as connection:
                 inbox.count_attempt(connection, update.id)
         for _ in range(MOST_ERRORS if update.attempts < MOST_CRASHES else 0):
@@ -71,8 +77,9 @@ class Answerer(Loop):
                 log_failure("update_failed", error, update=update.id)
         with self._app.db.begin() as connection:
             if inbox.take(connection, update.id):
+                log.error("update_skipped", update=update.id, crashes=update.attempts)
                 self._tell(connection, update, "failed")
-                text = "An update could not be handled and was skipped; see update_failed in the log."
+                text = "An update could not be handled and was skipped; see update_skipped in the log."
                 alert(self._app, f"update:{self._app.now().date()}", text, connection)
         return "failed"
 

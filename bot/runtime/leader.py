@@ -20,6 +20,7 @@ from bot.runtime.poller import Poller
 from bot.runtime.process import running
 from bot.runtime.queue import WorkerQueue
 from bot.runtime.sender import Sender
+from engine.interests import feedback  # noqa: F401  Loaded now, or the first rating would hold up every chat.
 from storage.locks import LeaderLock
 from storage.outages import is_outage
 

@@ -127,6 +127,7 @@ class Storm:
         self.telegram.fault = lambda *_: None
         eventually(lambda: self.bot.count("digests", "local_date IS NOT NULL") >= self.days * READERS)
         eventually(self.is_quiet, timeout=600)
+        assert not self.bot.count("alerts", "key LIKE 'update%' OR key LIKE 'dropped%'")
         per_chat = "FROM {} JOIN subscribers ON subscribers.id = subscriber_id WHERE chat = '{}'".format
         repeats = 0
         for chat in self.chats:

@@ -18,7 +18,7 @@ from bot.channels.registry import add
 from bot.jobs.job import Job
 from bot.messages import Incoming, Outgoing, Said, Span
 from bot.runtime import answerer, monitor
-from bot.runtime.answering import store
+from bot.runtime.answering import store, waiting
 from bot.runtime.lane import Lane
 from bot.runtime.loop import Loop
 from bot.runtime.process import running
@@ -110,6 +110,19 @@ def test_an_update_that_has_outlived_many_processes_is_skipped(app, paper, handl
     while not answering.step():
         pass
     assert handled == [("telegram:1", "after")]
+
+
+def test_an_update_under_suspicion_waits_while_other_chats_are_served(app, paper, handled):
+    arrive(app, paper, "telegram:1", ["perhaps innocent"])
+    with app.db.begin() as connection:
+        for _ in range(answerer.MOST_CRASHES - 1):
+            inbox.count_attempt(connection, inbox.first_of_each_chat(connection)[0].id)
+    arrive(app, paper, "telegram:2", ["hello"])
+    answering = answerer.Answerer(app, lambda: None)
+    while not answering.step():
+        pass
+    assert handled == [("telegram:2", "hello")]
+    assert [update.chat for update in waiting(app)] == ["telegram:1"]
 
 
 def test_a_full_disk_is_not_taken_for_poison(app, paper, monkeypatch):

@@ -22,6 +22,7 @@ SETTLED_SHARE = 0.95
 PER_SHARED_WORD = 3.0
 PER_SHARED_TOPIC = 1.5
 COHERENCE = 20.0
+_CACHED_CLUES = 4_000
 _MOST_SHARED_WORDS = 3
 _MOST_CATEGORIES = 8
 # Names and characters on each side that count as context, which keeps long texts linear.
@@ -34,8 +35,8 @@ class Linker:
     def __init__(self, knowledge: KnowledgeBase, senses: Senses) -> None:
         self._knowledge = knowledge
         self._senses = senses
-        self._clues = lru_cache(CACHED_NAMES)(self._read_clues)
-        self._relatedness = lru_cache(CACHED_NAMES)(knowledge.relatedness)
+        self._clues = lru_cache(_CACHED_CLUES)(self._read_clues)
+        self._relatedness = lru_cache(_CACHED_CLUES)(knowledge.relatedness)
         self._label = lru_cache(CACHED_NAMES)(self._read_label)
 
     def link(self, text: str, lang: str, names: Sequence[Name]) -> tuple[Mention, ...]:

@@ -16,7 +16,7 @@ _ARTICLE_OR_TITLE = re.compile(rf"^(?:the|mr|mrs|ms|dr|prof|sir|sayin) |{OFFICE.
 _COMPANY_OR_COURTESY = re.compile(r" (?:inc|corp|llc|ltd|bey|hanim)$")
 
 
-@lru_cache(50_000)
+@lru_cache(16_000)
 def core_name(key: str) -> str:
     """An alias key without an article, honorific or legal form."""
     return _COMPANY_OR_COURTESY.sub("", _ARTICLE_OR_TITLE.sub("", key))

@@ -11,7 +11,7 @@ from engine.text.preprocessing import Word, presegment
 from engine.text.spelling import Speller
 from engine.text.turkish import stems
 
-CACHED_PHRASES = 100_000
+CACHED_PHRASES = 30_000
 # A base imported without n-grams still knows its titles.
 _WORDS_IF_UNCOUNTED = 1_000_000
 

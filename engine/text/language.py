@@ -1,8 +1,8 @@
 """Which language a post is in."""
 
 import re
-from functools import cache
-from typing import Any
+
+import py3langid
 
 from engine.text.casing import fold
 from engine.text.function_words import FUNCTION_WORDS, folded_set
@@ -20,11 +20,12 @@ _TURKISH = FUNCTION_WORDS["tr"] - FUNCTION_WORDS["en"] - _SHARED
 _MARKUP = re.compile(rf"[@#]\w+|{URL}")
 _WORD = re.compile(r"[^\W\d_]+")
 _TURKISH_LETTER = re.compile("[ğışİĞŞ]")
+_TURKISH_ENDING = re.compile(r"\w\w(?:[iu]yo(?:r|m|sun)|l[ae]r(?:in|im|d[ae])|[ae]c[ae][gk]|d[iu]g[iu][mn])")
 _CODE = re.compile(r"[a-z]{2}(?![a-z])")
 # Latin letters say little in so few words.
 _FEWEST_WORDS = 4
 # In log-probability. A post of names alone looks a little like every language.
-_MARGIN = 12.0
+_MARGIN = 25.0
 
 
 def language_of(text: str, declared: str = "") -> str:
@@ -41,20 +42,14 @@ def language_of(text: str, declared: str = "") -> str:
     words = _WORD.findall(folded)
     english = len(_ENGLISH.intersection(words))
     turkish = len(_TURKISH.intersection(words)) + bool(_TURKISH_LETTER.search(sample))
+    turkish += bool(_TURKISH_ENDING.search(folded))
     if english > turkish:
         return "en"
-    if turkish > english + 1:
+    if turkish > english + 1 or (turkish > english and sample.isascii() and len(words) < 2 * _FEWEST_WORDS):
         return "tr"
     if len(words) < _FEWEST_WORDS and "".join(words).isascii():
         return "tr" if turkish else DEFAULT
-    scores = dict(_identifier().rank(sample.lower()))
+    scores = dict(py3langid.rank(sample.lower()))
     for supported in ("en", "tr"):
         scores[supported] += _MARGIN
     return str(max((code for code in scores if len(code) == 2), key=scores.__getitem__))
-
-
-@cache
-def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE)

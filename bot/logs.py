@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+import threading
 from collections.abc import Callable
 from urllib.parse import quote, unquote
 
@@ -69,3 +70,4 @@ def configure(settings: Settings) -> None:
         wrapper_class=structlog.stdlib.BoundLogger,
     )
     sys.excepthook = lambda *failure: logging.getLogger().critical("crashed", exc_info=failure)
+    threading.excepthook = lambda failure: logging.getLogger().critical("thread_crashed", exc_info=failure.exc_value)

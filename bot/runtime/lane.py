@@ -142,7 +142,8 @@ class Lane(Loop):
                 self._backlogs[unit.job].job.run(self._app, unit.key)
             succeeded = True
         except UnitFailed as error:
-            log.warning("job_failed", job=unit.job, key=unit.key, cause=str(error))
+            if not self.stopping.is_set():
+                log.warning("job_failed", job=unit.job, key=unit.key, cause=str(error))
         except Exception as error:
             log_failure("job_failed", error, job=unit.job, key=unit.key)
         finally:

@@ -9,12 +9,15 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 
+from bot.runtime.queue import TASK
 from storage import queue
 from tests.faults.posts import write_posts
 from tests.faults.processes import Deployment, eventually, subscribe
 from tests.servers.telegram import Telegram
 
 SCHEDULED = "local_date IS NOT NULL"
+
+pytestmark = pytest.mark.timeout(400)
 
 
 @pytest.fixture
@@ -95,7 +98,7 @@ def test_s1_s2_s3_two_instances_restarts_and_downtime(sqlite_url, telegram, tmp_
         old = bot.start(until="leading")
         subscribe(ada, 0, page_size=2)
         new = bot.start(until="standing_by")
-        ada.wait_for("Your digest")
+        ada.wait_for("Your digest ·")
         bot.advance(days=1, minutes=1)
         eventually(lambda: bot.count("digests", SCHEDULED) and not bot.count("outbox"))
 
@@ -114,7 +117,7 @@ def test_s1_s2_s3_two_instances_restarts_and_downtime(sqlite_url, telegram, tmp_
         eventually(lambda: bot.count("subscribers", "status = 'unsubscribed'") and not bot.count("outbox"))
         bot.stop(last)
         assert len(ada.messages) == said + 1
-        assert sum("Your digest" in text for text in ada.texts) == 2
+        assert sum("Your digest ·" in text for text in ada.texts) == 2
         assert len(cards_in(ada.messages)) == bot.count("cards")
         assert [refusal for refusal in telegram.refused if refusal[1] != 409] == []
 
@@ -136,7 +139,13 @@ def test_workers_share_the_work_and_a_dead_ones_units_are_done_elsewhere(postgre
         eventually(lambda: bot.count("digests", SCHEDULED) == 6)
         assert {"compose", "rebuild"} & {event["job"] for event in bot.events(worker, "job_ran")}
 
+        with bot.db.begin() as connection:
+            connection.exec_driver_sql(f"SET LOCAL search_path = {queue.SCHEMA}")
+            failing = f"'network', '{TASK}', '{json.dumps({'job': 'silence', 'key': 'not a number'})}'"
+            connection.exec_driver_sql(f"INSERT INTO {units} (queue_name, task_name, args) VALUES ({failing})")
         eventually(lambda: not bot.count("outbox") and not bot.count(units))
+        assert len(bot.events(worker, "job_failed")) == 3
+
         bot.kill(worker)
         next_day()
         eventually(lambda: bot.count(units))

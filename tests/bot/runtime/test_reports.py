@@ -40,7 +40,7 @@ def subscribe(app, telegram, number):
 
 
 def digests_in(chat):
-    return sum("Your digest" in text for text in chat.texts)
+    return sum("Your digest ·" in text for text in chat.texts)
 
 
 def ratings(app):

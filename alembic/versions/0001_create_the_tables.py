@@ -15,6 +15,7 @@ def upgrade() -> None:
         sa.Column("lower_handle", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("claimed", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("key", name=op.f("pk_accounts")),
     )
     op.create_index(op.f("ix_accounts_lower_handle"), "accounts", ["lower_handle"], unique=False)

@@ -3,7 +3,7 @@
 A row leaves the outbox, text and all, in the transaction that records its sending.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
@@ -75,30 +75,39 @@ class Queued(NamedTuple):
 
 
 def put(connection: sa.Connection, chat: str, outgoing: Message, now: datetime, urgent: bool = True) -> None:
-    """Queue a message. A chat gets its urgent messages in order, and then the others in order."""
-    subject, priority = outgoing.subject or outgoing.replaces, REPLY if urgent else DIGEST
-    if outgoing.replaces:
-        earlier = (outbox.c.chat == chat) & (outbox.c.subject == outgoing.replaces)
-        if outgoing.spans:
-            # Nobody needs to see a step of progress that is already out of date.
-            connection.execute(outbox.delete().where(earlier, outbox.c.replaces == outgoing.replaces))
-        behind = connection.scalar(sa.select(sa.func.max(outbox.c.priority)).where(earlier))
-        if not urgent:
-            priority = DIGEST
-        elif behind is not None:
-            priority = behind
-        elif not outgoing.spans:
-            priority = EDIT
-    row = {
-        "channel": chat.partition(":")[0],
-        "chat": chat,
-        "priority": priority,
-        "content": _encode(outgoing, connection.dialect),
-        "subject": subject,
-        "replaces": outgoing.replaces,
-        "queued_at": now,
-    }
-    connection.execute(outbox.insert(), row)
+    put_all(connection, chat, [outgoing], now, urgent)
+
+
+def put_all(
+    connection: sa.Connection, chat: str, messages: Iterable[Message], now: datetime, urgent: bool = True
+) -> None:
+    """Queue messages. A chat gets its urgent ones in order, and then the others in order."""
+    shared = {"channel": chat.partition(":")[0], "chat": chat, "queued_at": now}
+    rows: list[dict[str, object]] = []
+    for message in messages:
+        priority = REPLY if urgent else DIGEST
+        if message.replaces:
+            # An edit's place depends on what is queued before it.
+            _insert(connection, rows)
+            rows, priority = [], _place_edit(connection, chat, message, priority)
+        about = {"subject": message.subject or message.replaces, "replaces": message.replaces}
+        rows.append({**shared, **about, "priority": priority, "content": _encode(message, connection.dialect)})
+    _insert(connection, rows)
+
+
+def _insert(connection: sa.Connection, rows: Sequence[dict[str, object]]) -> None:
+    if rows:
+        connection.execute(outbox.insert(), rows)
+
+
+def _place_edit(connection: sa.Connection, chat: str, edit: Message, usual: int) -> int:
+    """Its priority, which never puts it before the message that it changes."""
+    earlier = (outbox.c.chat == chat) & (outbox.c.subject == edit.replaces)
+    if edit.spans:
+        # Nobody needs to see a step of progress that is already out of date.
+        connection.execute(outbox.delete().where(earlier, outbox.c.replaces == edit.replaces))
+    behind: int | None = connection.scalar(sa.select(sa.func.max(outbox.c.priority)).where(earlier))
+    return max(EDIT if usual == REPLY and not edit.spans else usual, behind or EDIT)
 
 
 def next_to_send(

@@ -45,9 +45,8 @@ def test_replies_go_before_digests_and_an_edit_never_before_its_message(connecti
 
 
 def test_a_newer_edit_takes_the_place_of_one_not_yet_sent(connection, clock):
-    outbox.put(connection, ADA, text("first", subject="progress"), clock())
-    for step in ("second", "third"):
-        outbox.put(connection, ADA, text(step, replaces="progress"), clock())
+    steps = [text("first", subject="progress"), *(text(step, replaces="progress") for step in ("second", "third"))]
+    outbox.put_all(connection, ADA, steps, clock())
     first, last = drain(connection, clock())
     assert "first" in first.content and "third" in last.content
 

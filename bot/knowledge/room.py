@@ -13,7 +13,7 @@ from engine.knowledge.dumps.builder import unpacked_size
 
 DISK_PER_XML_BYTE = 0.6
 """Scratch files and the result together."""
-LEAST_MEMORY, MEMORY_PER_XML_BYTE, MOST_MEMORY = 200e6, 4, 1.5e9
+LEAST_MEMORY, MEMORY_PER_XML_BYTE, MOST_MEMORY = 300e6, 0.55, 1.8e9
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 

@@ -55,7 +55,7 @@ def _zipf(random: np.random.Generator, count: int, head: float, limit: int) -> N
 
 def invented_words(random: np.random.Generator) -> NDArray[np.object_]:
     words: NDArray[np.object_] = np.array(_SYLLABLES, object)[random.integers(len(_SYLLABLES), size=(4, VOCABULARY))]
-    return np.add.reduce(words)
+    return np.asarray(np.add.reduce(words))
 
 
 def invented_titles(random: np.random.Generator, words: NDArray[np.object_], count: int) -> NDArray[np.object_]:

@@ -28,7 +28,7 @@ def main(knowledge: Path = KNOWLEDGE) -> None:
 def _rows(knowledge: KnowledgeBase, out: Path) -> Iterator[list[str | float]]:
     corpora = {lang: _count_posts(SegmentMethod(knowledge, lang), posts) for lang, (_, posts) in SETS.items()}
     for measure, counts, normalise in product(get_args(Measure), ("Wikipedia", "posts"), (True, False)):
-        row: list[str | float] = [measure.upper(), counts, "yes" if normalise else "no"]
+        row: list[str | float] = [measure.upper().replace("DICE", "Dice"), counts, "yes" if normalise else "no"]
         for lang, (name, _) in SETS.items():
             corpus = corpora[lang] if counts == "posts" else None
             method = SegmentMethod(knowledge, lang, Stickiness(measure, normalise), corpus)

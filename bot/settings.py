@@ -51,6 +51,8 @@ class Environment(BaseSettings):
             raise InputError(f"{str(first['loc'][0]).upper()} is not valid: {cause[0].lower()}{cause[1:]}.") from None
         except UnicodeDecodeError:
             raise InputError("The .env file is not UTF-8 text; save it as UTF-8.") from None
+        except OSError as error:
+            raise InputError(f"Cannot read the .env file: {error.strerror}.") from None
 
 
 class Settings(Environment):

@@ -1,6 +1,7 @@
 """The post file: JSON Lines whose authors are accounts named `file:NAME`."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -18,6 +19,9 @@ _HANDLE = re.compile(r"(?<![\w/@])@(\w+(?:[.-]\w+)*)")
 _URL = re.compile(r"https?://[^\s<>]*[^\s<>.,;:!?)\]\"'”’…]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[./-](\d\d?)[./-]\d{2,4}\b")
+_ADVICE = "write it as 2020-10-05T18:32:40Z"
+# Below it lie a spreadsheet's day numbers and dates such as 20201005, which would all be read as 1970.
+_EARLIEST_UNIX_TIME = 1e8
 
 
 class _Reference(Struct):
@@ -26,6 +30,22 @@ class _Reference(Struct):
     text: str | None = None
     author_name: str | None = None
     url: str | None = None
+
+
+class _Link(Struct):
+    url: str
+    title: str | None = None
+
+
+class _Media(Struct):
+    url: str
+    alt: str | None = None
+
+
+class _Counts(Struct):
+    likes: int | None = None
+    reposts: int | None = None
+    replies: int | None = None
 
 
 class TextLine(Struct):
@@ -44,10 +64,10 @@ class _Line(TextLine, kw_only=True):
     repost_of: _Reference | None = None
     quote_of: _Reference | None = None
     reply_to: _Reference | None = None
-    links: tuple[Link, ...] | None = None
-    media: tuple[Media, ...] | None = None
+    links: tuple[_Link, ...] | None = None
+    media: tuple[_Media, ...] | None = None
     warning: str | None = None
-    counts: Counts | None = None
+    counts: _Counts | None = None
 
 
 def read_texts(path: Path) -> Iterator[TextLine]:
@@ -65,7 +85,7 @@ def post_id(written: str | int) -> str:
 @lru_cache(maxsize=65_536)
 def account(handle: str, name: str = "") -> Account:
     """Handles compare without case."""
-    handle = handle.strip().removeprefix("@")
+    handle = unicodedata.normalize("NFC", handle).strip().removeprefix("@")
     if not handle:
         raise ValueError("an author is empty")
     return Account(f"{SOURCE}:{handle.lower()}", handle, name)
@@ -74,7 +94,9 @@ def account(handle: str, name: str = "") -> Account:
 def _post(record: dict[str, Any]) -> Post:
     line = msgspec.convert(record, _Line, strict=False)
     text = _whole(line.text)
-    links = {url: Link(url) for url in _URL.findall(text)} | {link.url: link for link in line.links or ()}
+    links = {url: Link(url) for url in _URL.findall(text)} | {
+        one.url: Link(one.url, one.title or "") for one in line.links or ()
+    }
     return Post(
         id=post_id(line.id),
         author=account(line.author, line.author_name or ""),
@@ -87,9 +109,9 @@ def _post(record: dict[str, Any]) -> Post:
         reply_to=_reference(line.reply_to),
         mentioned=tuple(map(account, dict.fromkeys(_HANDLE.findall(text)))),
         links=tuple(links.values()),
-        media=line.media or (),
+        media=tuple(Media(one.url, one.alt or "") for one in line.media or ()),
         warning=line.warning or "",
-        counts=line.counts,
+        counts=_counts(line.counts),
     )
 
 
@@ -105,8 +127,16 @@ def _reference(given: _Reference | None) -> Reference | None:
     return Reference(post_id(given.id), author, _whole(given.text or ""), given.url or "")
 
 
+def _counts(given: _Counts | None) -> Counts | None:
+    if given is None or given == _Counts():
+        return None
+    return Counts(*(max(0, count or 0) for count in (given.likes, given.reposts, given.replies)))
+
+
 def _time(written: str | float) -> datetime:
     """ISO 8601, a spelt-out date or Unix time; UTC unless it says otherwise."""
+    if not isinstance(written, str) and abs(written) < _EARLIEST_UNIX_TIME:
+        raise ValueError(f"created_at {written:.10g} is too small for a Unix time; {_ADVICE}")
     try:
         moment = datetime.fromisoformat(written) if isinstance(written, str) else _from_unix(written)
     except (ValueError, OverflowError, OSError):
@@ -124,11 +154,10 @@ def _from_unix(number: float) -> datetime:
 def _spelt_time(written: str) -> datetime:
     from dateutil import parser
 
-    advice = "write it as 2020-10-05T18:32:40Z"
     if re.fullmatch(r"\d{9,13}", written):
         return _from_unix(int(written))
     if (numbers := _DAY_OR_MONTH_FIRST.match(written)) and len({*map(int, numbers.groups())} & {*range(13)}) == 2:
-        raise ValueError(f"created_at {written!r} could have the day or the month first; {advice}")
+        raise ValueError(f"created_at {written!r} could have the day or the month first; {_ADVICE}")
 
     def zone(name: str | None, offset: int | None) -> int | None:
         if name and offset is None:
@@ -139,4 +168,4 @@ def _spelt_time(written: str) -> datetime:
         # The year 1 shows that the text named none.
         return parser.parse(written, default=datetime(1, 1, 1), tzinfos=zone)  # noqa: DTZ001
     except (ValueError, OverflowError):
-        raise ValueError(f"created_at {written!r} is not a time; {advice}") from None
+        raise ValueError(f"created_at {written!r} is not a time; {_ADVICE}") from None

@@ -63,6 +63,7 @@ def test_times_are_read_as_people_write_them(write, written):
         ({"id": "8", "text": "no author"}, "author"),
         ({**LINE, "author": " "}, "author is empty"),
         ({**LINE, "created_at": "05/10/2020"}, "day or the month first"),
+        ({**LINE, "created_at": 20201025}, "too small for a Unix time"),
         ({**LINE, "created_at": "18:32"}, "created_at"),
         ({**LINE, "created_at": "Oct 25 2020 18:32 IST"}, "not a time"),
     ],
@@ -71,6 +72,22 @@ def test_times_are_read_as_people_write_them(write, written):
 def test_a_bad_line_is_named_with_its_cause(write, line, cause):
     with pytest.raises(InputError, match=f"line 3: .*{cause}"):
         list(read_posts(write(LINE, "", line)))
+
+
+def test_null_stands_for_any_optional_field(write):
+    nulls = {"links": [{"url": "https://a.example/x", "title": None}], "counts": {"likes": None}, "warning": None}
+    assert list(read_posts(write(LINE | nulls))) == list(read_posts(write(LINE)))
+    (post,) = read_posts(write(LINE | {"media": [{"url": "u", "alt": None}], "counts": {"likes": 2, "replies": None}}))
+    assert (post.media[0].alt, post.counts.likes, post.counts.replies) == ("", 2, 0)
+
+
+def test_a_handle_is_one_account_however_its_accents_are_stored():
+    assert account("Zoe\u0308").key == account("zo\xeb").key
+
+
+def test_an_array_is_told_from_json_lines(write):
+    with pytest.raises(InputError, match="not an array"):
+        list(read_posts(write("[", LINE, "]")))
 
 
 def test_unreadable_files_are_named(tmp_path):

@@ -22,9 +22,12 @@ ties = sa.Table(
 )
 
 
-def add(connection: sa.Connection, subscriber_id: int, role: Role, tied: Iterable[Account]) -> None:
+def add(
+    connection: sa.Connection, subscriber_id: int, role: Role, tied: Iterable[Account], *, claimed: bool = False
+) -> None:
+    """`claimed` is for accounts whose names did not come straight from their source."""
     tied = list(tied)
-    accounts.add_unknown(connection, tied)
+    (accounts.add_claimed if claimed else accounts.add_unknown)(connection, tied)
     insert_new(connection, ties, [{"subscriber_id": subscriber_id, "role": role, "account": one.key} for one in tied])
 
 

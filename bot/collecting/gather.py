@@ -180,7 +180,7 @@ def _orders(app: App, limits: Mapping[str, int], optional: set[str]) -> list[Ord
     if not limits:
         return []
     with app.db.connect() as connection:
-        known = {feed.key: feed for feed in general_feeds(app)} | accounts.by_keys(connection, limits)
+        known = {feed.key: feed for feed in general_feeds(app)} | accounts.by_keys(connection, limits, trusted=True)
     return [
         Order(known.get(key, Account(key, "")), source_for(app, source_of(key)), _ANY_AGE, limit, key in optional)
         for key, limit in limits.items()

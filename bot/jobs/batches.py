@@ -9,6 +9,7 @@ import structlog
 from bot.app import App
 from bot.jobs.job import Job
 from storage import subscribers
+from storage.outages import is_outage
 from storage.subscribers import Subscriber
 
 log = structlog.get_logger()
@@ -40,10 +41,10 @@ def for_each_subscriber(
         for subscriber in (Subscriber(**row) for row in rows):
             try:
                 work(app, subscriber)
-            except sa.exc.OperationalError:
-                # The database is in trouble, not this subscriber.
-                raise
-            except Exception:
+            except Exception as error:
+                if is_outage(error):
+                    # The database is in trouble, not this subscriber.
+                    raise
                 log.exception("subscriber_failed", job=name, subscriber=subscriber.id)
                 with app.db.begin() as connection:
                     subscribers.change(connection, subscriber.id, **{str(due_at.key): app.now() + RETRY_AFTER})

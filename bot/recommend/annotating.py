@@ -40,7 +40,7 @@ def annotate_preferences(app: App, subscriber_id: int, annotator: Annotator) -> 
 
 def _annotate(connection: sa.Connection, annotator: Annotator, batch: Sequence[Post]) -> list[Annotation]:
     """A text that many have reposted is read once."""
-    known = accounts.by_keys(connection, (account.key for post in batch for account in post.mentioned))
+    known = accounts.by_keys(connection, (account.key for post in batch for account in post.mentioned), trusted=True)
     names = {account.handle.lower(): account.name for account in known.values() if account.name}
     texts = [(post.content, post.lang) for post in batch]
     distinct = list(dict.fromkeys(texts))

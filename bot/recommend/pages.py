@@ -122,7 +122,7 @@ def _unfit(app: App, subscriber_id: int, cards: Sequence[selection.Card], shelf:
 def _as_named_now(connection: sa.Connection, chosen: Sequence[selection.Card]) -> list[Card]:
     """An account may have changed its handle since it posted."""
     named = (account for card in chosen for account in (card.item.post.writer, card.item.post.author, *card.sharers))
-    known = accounts.by_keys(connection, (account.key for account in named))
+    known = accounts.by_keys(connection, (account.key for account in named), trusted=True)
     cards = []
     for card in chosen:
         post = card.item.post

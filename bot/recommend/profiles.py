@@ -15,6 +15,7 @@ from bot.sources.registry import general_feeds
 from engine.interests.graph import build_interests
 from engine.readers import Reader
 from storage import annotations, interests, posts, subscribers, ties
+from storage.schema import chunks
 
 ENTITIES_STORED = 100
 REBUILD_EVERY = timedelta(days=1)
@@ -40,8 +41,10 @@ def current_reader(app: App, subscriber_id: int, loaded: Models) -> tuple[Reader
 
 
 def _annotate_for(app: App, subscriber_id: int, accounts: Collection[str]) -> None:
-    for theirs in (posts.written_by(accounts), posts.posts.c.owner_id == subscriber_id):
-        annotate_posts(app, sa.and_(annotations.unannotated(), theirs), POSTS_WAITED_FOR)
+    left = POSTS_WAITED_FOR
+    for chunk in chunks(accounts):
+        left -= annotate_posts(app, sa.and_(annotations.unannotated(), posts.written_by(chunk)), left)
+    annotate_posts(app, sa.and_(annotations.unannotated(), posts.posts.c.owner_id == subscriber_id), POSTS_WAITED_FOR)
 
 
 def rebuild(app: App, subscriber_id: int) -> None:

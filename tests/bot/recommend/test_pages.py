@@ -3,9 +3,11 @@ import sqlalchemy as sa
 
 from bot.jobs import compose
 from bot.recommend import catalogue
+from bot.recommend.models import models
 from bot.recommend.pages import plan_page
+from bot.recommend.profiles import current_reader
 from engine.posts import Account, Reference
-from storage import accounts, posts, subscribers
+from storage import accounts, posts, subscribers, ties
 from storage.digests import digests
 
 NEWS = "Today Barack Obama spoke about the new library"
@@ -107,3 +109,16 @@ def test_one_subscribers_failure_stays_theirs_and_is_retried(app, two_due, clock
         subscribers.change(connection, ada.id, zone="UTC")
     clock.advance(minutes=10)
     assert compose_all(app) == [ada.id, cy.id]
+
+
+def test_more_follows_than_one_statement_takes_can_be_read(world):
+    world.post("ada", "NASA is flying to Jupiter")
+    subscriber = world.subscribe("you", "ada")
+    with world.app.db.begin() as connection:
+        numbers = sa.select(sa.literal(1).label("n")).cte(recursive=True)
+        numbers = numbers.union_all(sa.select(numbers.c.n + 1).where(numbers.c.n < 66_000))
+        rows = sa.select(
+            subscriber.id, sa.literal("follows"), sa.literal("file:").concat(sa.cast(numbers.c.n, sa.Text))
+        )
+        connection.execute(ties.ties.insert().from_select(ties.ties.c.keys(), rows))
+    assert "file:ada" in current_reader(world.app, subscriber.id, models(world.app))[1]

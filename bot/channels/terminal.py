@@ -19,6 +19,10 @@ _STYLES = {"bold": "bold", "italic": "italic", "code": "cyan", "quote": "dim", "
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)])
 
 
+def printable(text: str) -> str:
+    return text.translate(_CONTROLS)
+
+
 class Terminal(Channel):
     name = "terminal"
     features = Features(files=True)
@@ -39,9 +43,9 @@ class Terminal(Channel):
     def send(self, chat: str, part: Outgoing, edit: str = "") -> str:
         text = Text()
         for span in part.spans:
-            link = Style(link=span.url.translate(_CONTROLS) or None)
+            link = Style(link=printable(span.url) or None)
             shown = f"`{span.text}`" if span.style == "code" and not self._console.color_system else span.text
-            text.append(shown.translate(_CONTROLS), Style.parse(_STYLES.get(span.style, "")) + link)
+            text.append(printable(shown), Style.parse(_STYLES.get(span.style, "")) + link)
         if part.attachment:
             file = self._folder / Path(part.attachment.name).name
             file.write_bytes(part.attachment.content)

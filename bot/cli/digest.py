@@ -19,6 +19,7 @@ def digest(
 ) -> None:
     """Print one digest, with no bot."""
     from bot import logs
+    from bot.channels.terminal import printable
     from bot.conversation.cards import card_text, why_text
     from bot.recommend.one_off import one_digest
     from bot.settings import Settings
@@ -38,4 +39,4 @@ def digest(
             author = post.writer.handle or post.writer.name
             print_json({"id": local_id(post.original_id), "author": author, "text": post.text, "why": why_text(card)})
         else:
-            print(card_text(card, now), end="\n\n")
+            print(printable(card_text(card, now)), end="\n\n")

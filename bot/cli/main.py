@@ -1,5 +1,7 @@
 """Wires the commands together and turns bad input into one sentence."""
 
+import errno
+import io
 import os
 import sys
 
@@ -38,8 +40,15 @@ app.add_typer(people.subscribers, name="subscribers")
 def main() -> None:
     # The arrays here are small: a BLAS thread pool only takes cores from other work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Posts hold letters that a Windows pipe or an ASCII locale lacks.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except InputError as error:
         print(error, file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        sys.exit("The disk is full.")

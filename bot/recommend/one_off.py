@@ -1,5 +1,7 @@
 """One digest with no bot: the bot's own steps, on a database that lasts as long as the command."""
 
+import gc
+import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -13,6 +15,7 @@ from pydantic import SecretStr
 
 from bot.app import App, Clock, open_app, system_clock
 from bot.collecting.gather import gather, resolve
+from bot.lines import name_of
 from bot.recommend.annotating import annotate_posts
 from bot.recommend.friends import update_friends
 from bot.recommend.page import Page
@@ -45,9 +48,9 @@ class _Profile:
 def one_digest(settings: Settings, name: str, files: Sequence[Path], progress: Progress) -> tuple[Page, datetime]:
     """The digest, and the time that it was made for."""
     with progress("Reading posts", None):
-        given = [post for path in files for post in post_file.read_posts(path)]
+        given = list({post.id: post for path in dict.fromkeys(files) for post in post_file.read_posts(path)}.values())
         if files and not given:
-            raise InputError(f"There are no posts in {', '.join(map(str, files))}.")
+            raise InputError(f"There are no posts in {', '.join(map(name_of, files))}.")
         archive = read_archive(Path(name)) if is_archive(Path(name)) else None
         if not files:
             profile = _gathered(settings, name, archive)
@@ -57,7 +60,8 @@ def one_digest(settings: Settings, name: str, files: Sequence[Path], progress: P
             profile = _author_in(given, name) or _gathered(settings, name, None, " or in the files")
     candidates = given or profile.fetched
     now = max(post.created_at for post in given) if given else system_clock()
-    with _scratch(settings, lambda: now) as app, _subscriber(app, profile) as subscriber:
+    with _scratch(settings, lambda: now) as app:
+        subscriber = _subscribe(app, profile)
         stored = _store(app, subscriber.id, profile, [*profile.fetched, *given])
         with progress("Finding entities", stored) as advance:
             while done := annotate_posts(app, annotations.unannotated(), _POSTS_PER_STEP):
@@ -69,8 +73,9 @@ def one_digest(settings: Settings, name: str, files: Sequence[Path], progress: P
 
 
 def _author_in(given: Sequence[Post], name: str) -> _Profile | None:
-    handle = name.strip().lower().removeprefix(f"{post_file.SOURCE}:").removeprefix("@")
-    return next((_Profile(post.author) for post in given if post.author.handle.lower() == handle), None)
+    handle = name.strip().lower().removeprefix(f"{post_file.SOURCE}:")
+    key = post_file.account(handle).key if handle.strip("@ ") else ""
+    return next((_Profile(post.author) for post in given if post.author.key == key), None)
 
 
 @contextmanager
@@ -85,17 +90,28 @@ def _scratch(settings: Settings, now: Clock = system_clock) -> Iterator[App]:
             yield app
 
 
-@contextmanager
-def _subscriber(app: App, profile: _Profile) -> Iterator[subscribers.Subscriber]:
+def _subscribe(app: App, profile: _Profile) -> subscribers.Subscriber:
     with app.db.begin() as connection:
         subscriber = subscribers.add(connection, f"command:{uuid4().hex}", app.now())
         role: ties.Role = "chosen" if source_of(profile.account.key) == "feed" else "own"
-        ties.add(connection, subscriber.id, role, [profile.account])
-        ties.add(connection, subscriber.id, "follows", profile.follows)
+        ties.add(connection, subscriber.id, role, [profile.account], claimed=True)
+        ties.add(connection, subscriber.id, "follows", profile.follows, claimed=True)
         if profile.archive:
             posts.save_private(connection, subscriber.id, profile.archive.posts, profile.archive.likes, app.now())
+    return subscriber
+
+
+@contextmanager
+def _visiting(app: App, profile: _Profile) -> Iterator[subscribers.Subscriber]:
+    """A subscriber who leaves no row in what may be the bot's own database."""
+    subscriber = _subscribe(app, profile)
     try:
         yield subscriber
+    except KeyboardInterrupt as interrupt:
+        # The frames of a statement cut short would keep SQLite's lock, and the removal would wait for it.
+        traceback.clear_frames(interrupt.__traceback__)
+        gc.collect()
+        raise
     finally:
         with app.db.begin() as connection:
             subscribers.remove(connection, subscriber.id)
@@ -105,7 +121,7 @@ def _gathered(settings: Settings, name: str, archive: Archive | None, also_tried
     """X is read through the bot's own database, which holds the day's budget and the posts already paid for."""
     with open_app(settings) if KINDS["x"].is_on(settings) else _scratch(settings) as app:
         profile = _Profile(archive.account, archive.follows, archive) if archive else _resolved(app, name, also_tried)
-        with _subscriber(app, profile) as subscriber:
+        with _visiting(app, profile) as subscriber:
             errors = gather(app, subscriber.id)
             if not archive and (error := errors.get(profile.account.key)):
                 raise InputError(f"Cannot read {name}: {error}")

@@ -4,14 +4,19 @@ import sys
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 from bot.demo.play import SAMPLES
+from bot.recommend import one_off
+from engine.posts import Account
+from storage import subscribers
 
 POSTS = SAMPLES / "posts.jsonl"
 
 
-def quartile(*arguments):
-    return subprocess.run([Path(sys.executable).with_name("quartile"), *arguments], capture_output=True, text=True)
+def quartile(*arguments, **options):
+    command = [Path(sys.executable).with_name("quartile"), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, **options)
 
 
 def test_an_author_in_the_files_gets_others_posts_with_reasons():
@@ -26,7 +31,10 @@ def test_an_author_in_the_files_gets_others_posts_with_reasons():
 
 def test_an_archive_seeds_the_profile(shared):
     archive = shared / "data/archives/twitter-2024-alrocar.zip"
-    result = quartile("digest", archive, "--posts", POSTS)
+    coloured = POSTS.read_text(encoding="utf-8").replace('.", "lang"', r'.\u001b[2J", "lang"')
+    result = quartile("digest", archive, "--posts", "-", input=coloured)
+    assert "[2J" in result.stdout
+    assert "\x1b" not in result.stdout
     assert result.returncode == 0
     assert "Why: " in result.stdout
 
@@ -50,3 +58,28 @@ def test_help_loads_nothing_heavy():
     program = "import sys, bot.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"numpy", "sqlalchemy", "pydantic", "telegram", "httpx"}.intersection(loaded)
+
+
+def test_an_ascii_locale_costs_only_the_letters_that_it_lacks(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    result = quartile("digest", "sample_you", "--posts", POSTS)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "Why: " in result.stdout
+
+
+def test_an_interrupted_write_leaves_no_visitor_in_the_bots_database(make_app):
+    def interrupt(cursor, statement, parameters, context):
+        cursor.execute(statement, parameters)
+        raise KeyboardInterrupt
+
+    def write():
+        with one_off._visiting(app, one_off._Profile(Account("file:ada", "ada"))) as visitor:
+            sa.event.listen(app.db, "do_execute", interrupt, once=True)
+            with app.db.begin() as connection:
+                subscribers.lock(connection, visitor.id)
+
+    app = make_app()
+    with pytest.raises(KeyboardInterrupt):
+        write()
+    with app.db.connect() as connection:
+        assert not subscribers.where(connection)

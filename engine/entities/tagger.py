@@ -28,8 +28,9 @@ MARGIN = 12
 WORDS_PER_RUN = 512
 """Keeps a run's activations in the processor's cache."""
 CHARACTERS_PER_BATCH = 400_000
-SURE = 0.5
-DOUBTFUL = 0.08
+LIKELY_WORD, POSSIBLE_WORD = 0.35, 0.08
+"""A word's chance of being in a name. Each threshold gives one set of spans."""
+SURE_SPAN = 0.55
 
 
 class Span(Struct, frozen=True, gc=False):
@@ -149,7 +150,7 @@ def _decode(chances: Floats, kinds: NDArray[np.int32]) -> Iterator[tuple[bool, I
     def spans(inside: NDArray[np.bool_]) -> tuple[Ints, Ints]:
         follows = inside & np.roll(inside, 1) & (joined > named / 2)
         opening, closing = np.flatnonzero(inside & ~follows), np.flatnonzero(inside & ~np.roll(follows, -1))
-        closing -= (kinds[closing] == Kind.SUFFIX) & (closing > opening) & (closing - opening > 0)
+        closing -= (kinds[closing] == Kind.SUFFIX) & (closing > opening)
         real = kinds[opening] != Kind.SUFFIX
         real &= (kinds[opening] != Kind.SYMBOL) | (closing > opening)
         return opening[real], closing[real]
@@ -160,10 +161,13 @@ def _decode(chances: Floats, kinds: NDArray[np.int32]) -> Iterator[tuple[bool, I
         edges = np.minimum(named[opening], 1 - np.where(kinds == Kind.SUFFIX, 0, joined).take(closing + 1, mode="wrap"))
         return np.minimum(edges, np.minimum.reduceat(inner, bounds)[::2]), types / types.sum(1, keepdims=True)
 
-    opening, closing = spans(named > SURE)
-    yield True, opening, closing, *weigh(opening, closing)
-    sure_end = np.full(len(kinds), -1)
-    sure_end[opening] = closing
-    opening, closing = spans((named > DOUBTFUL) | tags)
-    new = sure_end[opening] != closing
+    opening, closing = spans(named > LIKELY_WORD)
+    confidences, types = weigh(opening, closing)
+    for sure in (True, False):
+        chosen = (confidences >= SURE_SPAN) == sure
+        yield sure, opening[chosen], closing[chosen], confidences[chosen], types[chosen]
+    known_end = np.full(len(kinds), -1)
+    known_end[opening] = closing
+    opening, closing = spans((named > POSSIBLE_WORD) | tags)
+    new = known_end[opening] != closing
     yield False, opening[new], closing[new], *weigh(opening[new], closing[new])

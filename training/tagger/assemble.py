@@ -18,7 +18,7 @@ from engine.text.casing import fold
 from training.tagger.meaning import ENCODERS, Encoder, Space, principal_axes
 from training.tagger.student import MEANING, PIECE_WIDTH
 from training.tagger.teacher import BASES, trained
-from training.tagger.workspace import DEVICE, Workspace, batched, scaled
+from training.tagger.workspace import DEVICE, Workspace, batched
 
 VOCABULARY = 110_000
 SPECIAL = [PADDING, UNKNOWN, "[START]", "[LINE]", "[LINK]"]
@@ -47,10 +47,7 @@ def _choose(work: Workspace, spellings: list[str], counts: np.ndarray) -> dict[s
             shown.setdefault(parts[-1], (part.lstrip("▁"), "tr"))
     common = [piece for piece, _ in totals.most_common() if not piece.isdigit() or totals[piece] > 50]
     pieces = [piece for piece in dict.fromkeys(SPECIAL + parts + common) if piece.split() == [piece]]
-    return {
-        piece: shown.get(piece, (piece.lstrip("#") or "#", "en"))
-        for piece in pieces[: min(VOCABULARY, scaled(400_000))]
-    }
+    return {piece: shown.get(piece, (piece.lstrip("#") or "#", "en")) for piece in pieces[:VOCABULARY]}
 
 
 @torch.no_grad()

@@ -1,11 +1,10 @@
 """Train the student on the teachers' labels and vectors.
 
-python -m training.tagger.distil WORK SIZE SECONDS      SIZE is layers x width x hidden width: 3x256x512
+python -m training.tagger.distil WORK SIZE STEPS      SIZE is layers x width x hidden width: 3x256x512
 """
 
 import random
 import sys
-import time
 from collections.abc import Iterator
 from itertools import islice
 
@@ -58,19 +57,16 @@ class Corpus:
         return self._parts["pieces"][words], features, self._parts["labels"][places], self._parts["vectors"][texts]
 
 
-def distil(work: Workspace, size: str, seconds: float) -> None:
+def distil(work: Workspace, size: str, steps: int) -> None:
     parts = work.load("corpus")
     student = Student(Size.parse(size), parts.pop("embeddings")).to(DEVICE)
     batches = Corpus(parts).batches()
     layers = [weight for name, weight in student.named_parameters() if name != "pieces.weight"]
     groups = [{"params": layers, "weight_decay": 0.03}, {"params": [student.pieces.weight], "weight_decay": 0}]
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
-    started = time.monotonic()
-    for step, (pieces, features, labels, vectors) in enumerate(batches):
-        if (done := (time.monotonic() - started) / seconds) >= 1:
-            break
+    for step, (pieces, features, labels, vectors) in enumerate(islice(batches, steps)):
         for group, rate in zip(optimiser.param_groups, (RATE, EMBEDDING_RATE), strict=True):
-            group["lr"] = rate * min((step + 1) / 300, 1, 1.3 * (1 - done))
+            group["lr"] = rate * min((step + 1) / 300, 1, 1.3 * (1 - step / steps))
         forgotten = torch.rand(labels.shape[:2], device=DEVICE) < 0.08 - 0.06 * labels[..., 0]
         with mixed_precision():
             logits, meanings = student(pieces, features, forgotten)
@@ -80,12 +76,11 @@ def distil(work: Workspace, size: str, seconds: float) -> None:
         torch.nn.utils.clip_grad_norm_(layers, 1.0)
         optimiser.step()
         optimiser.zero_grad()
-        if step % 3000 == 0:
+        if step % 500 == 0:
             print(f"{size} step {step}: divergence {tagging:.4f}, cosine {likeness.sum() / vectors.any(1).sum():.3f}")
-    print(f"{size}: {step} steps")
     samples = ((pieces, features) for pieces, features, _, _ in islice(batches, 40))
     save(student, work.load("vocabulary"), samples, work.folder / f"student-{size}")
 
 
 if __name__ == "__main__":
-    distil(Workspace(sys.argv[1]), sys.argv[2], float(sys.argv[3]))
+    distil(Workspace(sys.argv[1]), sys.argv[2], int(sys.argv[3]))

@@ -26,7 +26,7 @@ Taught = tuple[Example, Tensor]
 def _texts(work: Workspace, lang: str, draw: random.Random) -> list[str]:
     sources = work.sources
     if lang == "tr":
-        written = [text_of(example.words) for example in invented(lang, work.titles(lang), scaled(30_000), draw)]
+        written = [text_of(example.words) for example in invented(lang, work.titles(lang), scaled(21_000), draw)]
         return [*work.load("turkish"), *written, *sources["words-tr"]]
     posts = [text_of(e.words) for name in ("wnut17", "btc") for e in annotated(sources[f"{name}.train"], name)] * 3
     posts += list(dict.fromkeys(work.load("posts") + work.load("comments")))

@@ -101,7 +101,7 @@ def fit(model: Any, batches: list[Any], loss: Callable[[Any], Tensor], rate: flo
 
 
 def _epoch(work: Workspace, lang: str, gold: dict[str, list[Example]], draw: random.Random) -> list[list[Example]]:
-    examples = list(invented(lang, work.titles(lang), min(scaled(2500), 700 if lang == "en" else 1500), draw))
+    examples = list(invented(lang, work.titles(lang), scaled(700 if lang == "en" else 1500), draw))
     if lang == "en":
         named = work.load("named")
         examples += gold["wnut17"] * 2 + gold["btc"] + draw.sample(named, min(len(named), 2500))

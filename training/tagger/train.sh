@@ -5,6 +5,8 @@ set -euo pipefail
 work=$1
 shift
 export PYTHONUNBUFFERED=1 OMP_NUM_THREADS=${OMP_NUM_THREADS:-2} TRANSFORMERS_VERBOSITY=error HF_HUB_DISABLE_PROGRESS_BARS=1
+# The writer's caches shrink at every few steps, which would otherwise fragment the GPU's memory.
+export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True
 shares=${SHARES:-6}
 
 run() {
@@ -26,8 +28,8 @@ teach() {
     local english=()
     for seed in ${SEEDS:-0}; do english+=("'run teacher en $seed'"); done
     together "run teacher tr" "run write turkish; run write comments" \
-        "run write named; together 'run write posts' ${english[*]}"
-    run meaning
+        "run write named; together ${english[*]}"
+    together "run write posts" "run meaning"
 }
 
 label() {
@@ -39,7 +41,7 @@ label() {
 
 distil() {
     local commands=()
-    for size in ${SIZES:-4x256x768}; do commands+=("run distil $size ${DISTIL_SECONDS:-240}"); done
+    for size in ${SIZES:-2x256x512}; do commands+=("run distil $size ${STEPS:-1423}"); done
     together "${commands[@]}"
 }
 

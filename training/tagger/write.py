@@ -142,10 +142,10 @@ def named(work: Workspace) -> None:
     known = [
         t for t in known if all(word[0].isupper() or len(word) <= 3 or word[0].isdigit() for word in t.name.split())
     ]
-    titles = [Title(name.name, name.type, 2, name.gloss) for name in draw.choices(written_names("en"), k=scaled(3000))]
+    titles = [Title(name.name, name.type, 2, name.gloss) for name in draw.choices(written_names("en"), k=scaled(2100))]
     for kind in TYPES:
         if pool := [title for title in known if title.type == kind]:
-            count = scaled(5000 if kind == "Product" else 2000)
+            count = scaled(3500 if kind == "Product" else 1400)
             titles += draw.choices(pool, [(1, 5, 20)[title.fame] for title in pool], k=count)
     posts = _write(work, model, [f"{_subject(title)}\n" for title in titles])
     work.save("named", [example for pair in zip(posts, titles, strict=True) if (example := with_title(*pair))])
@@ -154,24 +154,24 @@ def named(work: Workspace) -> None:
 def posts(work: Workspace) -> None:
     model = AutoModelForCausalLM.from_pretrained(work.model(WRITER))
     model.load_state_dict(work.load("writer"))
-    work.save("posts", list(_write(work, model, [f"{subject}\n" for subject in _subjects(work, scaled(1_000_000))])))
+    work.save("posts", list(_write(work, model, [f"{subject}\n" for subject in _subjects(work, scaled(672_000))])))
 
 
 def comments(work: Workspace) -> None:
     """From the model as published, which has read more kinds of text than posts."""
-    prompts = [draw.choice(COMMENT_PROMPTS).replace("{}", subject) for subject in _subjects(work, scaled(300_000))]
+    prompts = [draw.choice(COMMENT_PROMPTS).replace("{}", subject) for subject in _subjects(work, scaled(210_000))]
     texts = _write(work, AutoModelForCausalLM.from_pretrained(work.model(WRITER)), prompts)
     work.save("comments", [re.sub(r'(?<=[.!?]) [^.!?]*$|(?<=[.!?,])".*', "", text) for text in texts])
 
 
 @torch.no_grad()
 def turkish(work: Workspace) -> None:
-    """No Turkish posts are openly licensed, so a masked language model rewrites the invented ones, piece by piece."""
+    """For want of openly licensed Turkish posts, a masked language model rewrites invented ones, piece by piece."""
     tokenizer = AutoTokenizer.from_pretrained(work.model(BASES["tr"]))
     model = AutoModelForMaskedLM.from_pretrained(work.model(BASES["tr"])).to(DEVICE).eval()
-    seeds = [text_of(example.words) for example in invented("tr", work.titles("tr"), scaled(150_000), draw)]
+    seeds = [text_of(example.words) for example in invented("tr", work.titles("tr"), scaled(105_000), draw)]
     seeds += [
-        text_of(words_of(post["text"])) for post in draw.choices(work.sources["trwikiner.train"], k=scaled(90_000))
+        text_of(words_of(post["text"])) for post in draw.choices(work.sources["trwikiner.train"], k=scaled(63_000))
     ]
     texts = []
     for batch in batched(sorted(seeds, key=len), 2048):

@@ -14,8 +14,6 @@ from engine.interests.tally import Tally, Written
 LATEST_POSTS = 10
 """Posts per friend in the interest graph: the thesis's N_T."""
 GRAPH_PRIOR = 300
-CAMP_LINKS = (1.0, 0.5, 0.5)
-"""The weights of a repost, of a mention, and of being named together."""
 
 
 class Index:
@@ -70,10 +68,8 @@ class Community:
         self.sharing = self.shares.sum(axis=1)
         self.graph_trust = self.shares.nnz / (self.shares.nnz + GRAPH_PRIOR)
         """From 0 to 1: a handful of accounts always look like one camp."""
-        links = (shares, mentions, self.together)
-        self.camps = camps(
-            csr_array(sum(with_values(m, w * np.log1p(m.data)) for m, w in zip(links, CAMP_LINKS, strict=True)))
-        )
+        weaker = csr_array(mentions + self.together)
+        self.camps = camps(csr_array(self.shares + with_values(weaker, np.log1p(weaker.data) / 2)))
 
     @classmethod
     def of(cls, posts: Iterable[AnnotatedPost], now: datetime, latest_posts: int = LATEST_POSTS) -> "Community":

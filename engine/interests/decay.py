@@ -16,4 +16,4 @@ def days_before(now: datetime, times: Iterable[datetime]) -> Floats:
 
 
 def faded(days: Floats, half_life: float) -> Floats:
-    return np.exp2(days / np.float32(-half_life))
+    return np.asarray(np.exp2(days / -half_life), np.float32)

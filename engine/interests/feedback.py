@@ -11,7 +11,7 @@ from engine.posts import Account
 from engine.readers import Reader
 from engine.reasons import Reason
 
-NOTICEABLE = 0.4
+NOTICEABLE = 0.6
 """The share of the largest move that another must reach to be told."""
 
 

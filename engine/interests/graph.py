@@ -14,6 +14,7 @@ from engine.interests.history import History, profile
 from engine.interests.ratings import Taste
 from engine.interests.sparse import Bag, Floats, floats, term_ids
 from engine.interests.tally import Entity
+from engine.interests.terms import words
 from engine.interests.wikipedia import wikipedia_of
 from engine.knowledge.base import KnowledgeBase
 from engine.readers import Reader
@@ -26,8 +27,8 @@ FROM_FRIENDS, FROM_RELATED = 0.4, 0.15
 """Against 1 for the reader's own posts."""
 STATED = {"more": 1.0, "less": -1.0}
 FRIENDS_SHOWN = 5
-BARE_HANDLE = 0.25
-"""A handle without an article is more a friend than an interest, so it is listed lower."""
+VAGUE = 0.25
+"""An unlinked handle or lone first name is no clear interest, so it is listed lower."""
 
 
 class Interests:
@@ -48,7 +49,8 @@ class Interests:
         self.stated = {edit.key: STATED[edit.stance] for edit in edits if edit.stance in STATED}
         """Entities that the reader asked for more or less of."""
         self._stated_names = {edit.key: edit.label for edit in edits}
-        self._erased = term_ids(edit.key for edit in edits if edit.stance in ("removed", "muted"))
+        erased = [edit for edit in edits if edit.stance in ("removed", "muted")]
+        self._erased = term_ids(term for edit in erased for term in (edit.key, *words(edit.label)))
 
         self._known: dict[str, Entity] = {}
         self.friends_entities = self.kept(profile(self._count_friends_entities(), community))
@@ -67,12 +69,12 @@ class Interests:
         wishes = any(preference.stance == "more" for preference in self.reader.preferences)
         return bool(wishes or self.friends or self.history.items or any(r.value >= 2 for r in self.taste.ratings))
 
-    def kept(self, entities: Bag) -> Bag:
-        """Without the entities that the reader removed from the profile."""
+    def kept(self, terms: Bag) -> Bag:
+        """Without the entities that the reader removed from the profile, or the words of their names."""
         if not len(self._erased):
-            return entities
-        kept = ~np.isin(entities.ids, self._erased)
-        return Bag(entities.ids[kept], entities.weights[kept])
+            return terms
+        kept = ~np.isin(terms.ids, self._erased)
+        return Bag(terms.ids[kept], terms.weights[kept])
 
     def thesis_scores(self, friend_ranks: bool = True, posts: int = LATEST_POSTS) -> Bag:
         """Equation 3.20: the sum of rank times count over friends and the reader, whose rank is 1."""
@@ -89,11 +91,11 @@ class Interests:
         """The `limit` entities that weigh most either way, best liked first."""
         known = list(self._all_entities().values())
         weights = self.weights([entity.key for entity in known])
-        weights *= floats(BARE_HANDLE if _is_bare_handle(entity) else 1 for entity in known)
+        weights *= floats(VAGUE if _is_vague(entity) and entity.key not in self.stated else 1 for entity in known)
         order = np.argsort(-np.abs(weights), kind="stable")[:limit].tolist()
         chosen = {known[place]: weight for place in order if (weight := round(float(weights[place]), 4))}
         evidence = self._evidence({entity.key for entity in chosen})
-        interests = [Interest(*entity, weight, tuple(evidence[entity.key])) for entity, weight in chosen.items()]
+        interests = [Interest(e.key, e.name, e.type, weight, tuple(evidence[e.key])) for e, weight in chosen.items()]
         return sorted(interests, key=lambda interest: (-interest.weight, interest.key))
 
     def weights(self, keys: list[str]) -> Floats:
@@ -162,8 +164,9 @@ class Interests:
         return evidence
 
 
-def _is_bare_handle(entity: Entity) -> bool:
-    return entity.key.startswith(NIL_PREFIX) and entity.name.startswith("@")
+def _is_vague(entity: Entity) -> bool:
+    lone_name = entity.type == "Person" and " " not in entity.name
+    return entity.key.startswith(NIL_PREFIX) and (lone_name or entity.name.startswith("@"))
 
 
 def build_interests(reader: Reader, community: Community, knowledge: KnowledgeBase, now: datetime) -> Interests:

@@ -42,6 +42,8 @@ class History:
         known = meanings.any(axis=1)
         meanings, lasting, passed_on = meanings[known], lasting[known], passed_on[known]
         self.themes = _themes(meanings, lasting)
+        self.shared_trust = float(passed_on.sum() / (passed_on.sum() + 2))
+        """How far `meaning_shared` is a mean, rather than shrunk to zero for want of reposts."""
         self.meaning_shared = passed_on @ meanings / (passed_on.sum() + 2)
 
 

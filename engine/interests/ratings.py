@@ -23,13 +23,13 @@ WORTH = (-0.7, -0.1, 0.7, 1.0)
 """Of ratings 0 to 3."""
 LATEST_RATINGS = 300
 HALF_LIFE_DAYS = 45
-NOISE = 0.8
+NOISE = 0.7
 """The variance of a fresh rating. It doubles with each half-life, so new ratings overrule old ones."""
 LASTING, DRIFT_DAYS = 0.3, 3.0
 """This share of a taste lasts. The rest drifts with this half-life, so that a change of mind shows within days."""
 
 # The prior variance of each cause of a rating. MOOD is the reader's leaning on every post, and scores none.
-ENTITIES, CATEGORIES, WORDS, AUTHOR, MEANING, MOOD = 0.7, 0.15, 0.6, 0.1, 1.6, 0.6
+ENTITIES, CATEGORIES, WORDS, AUTHOR, MEANING, MOOD = 0.7, 0.15, 0.6, 0.22, 1.6, 0.6
 
 
 def closeness(cosines: Floats) -> Floats:

@@ -54,7 +54,7 @@ class Bag(NamedTuple):
         if not len(self.ids):
             return np.zeros(len(ids), np.float32)
         places = self.ids.searchsorted(ids)
-        return self.weights.take(places, mode="clip") * (self.ids.take(places, mode="clip") == ids)
+        return np.where(self.ids.take(places, mode="clip") == ids, self.weights.take(places, mode="clip"), 0)
 
     def unit(self, floor: float = 1e-6) -> "Bag":
         """Scaled to length 1; one that is short against `floor` stays short, since it rests on little."""

@@ -72,8 +72,8 @@ class Tally:
         self.frequency: Floats = np.zeros(BUCKETS, np.float32)
         self.totals: Floats = np.zeros((0, 3), np.float32)
         """Per account: posts written, those with counts, and the sum of their `reactions`."""
-        self.words, self.entities = (csr_array((0, TERMS), dtype=np.float32) for _ in range(2))
-        self.shares, self.mentions, self.together = (csr_array((0, 0), dtype=np.float32) for _ in range(3))
+        self.words = self.entities = _empty(TERMS)
+        self.shares = self.mentions = self.together = _empty(0)
         self.reposts = 0.0
         self.frequency_reposted: Floats = np.zeros(BUCKETS, np.float32)
 
@@ -173,9 +173,14 @@ class Tally:
             self.latest[author] = sorted(latest, key=lambda written: written.at)[-self.latest_posts :]
 
 
+def _empty(columns: int) -> Sparse:
+    return csr_array((floats([]), ints([]), ints([0])), (0, columns))
+
+
 def _sum(held: Sparse, added: Sparse) -> Sparse:
     ends = np.pad(held.indptr, (0, added.shape[0] - held.shape[0]), "edge")
-    return csr_array((held.data, held.indices, ends), added.shape) + added
+    summed: Sparse = csr_array((held.data, held.indices, ends), added.shape) + added
+    return summed
 
 
 def _profile_length(profiles: Sparse) -> int:

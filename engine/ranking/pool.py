@@ -187,6 +187,10 @@ class Candidates:
         return meanings_of(self.contents.vectors)
 
     @cached_property
+    def mean_meaning(self) -> Floats:
+        return np.asarray(self.meanings.sum(axis=0) / max(len(self), 1), np.float32)
+
+    @cached_property
     def texts(self) -> list[str]:
         return [self.pool.texts[row] for row in self.rows.tolist()]
 

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.annotations import AnnotatedPost
+from engine.entities.nil import nil_key
 from engine.interests.feedback import account_label
 from engine.interests.sparse import Bag, Floats, Mask
+from engine.knowledge.keys import alias_key
 from engine.posts import Account
 from engine.ranking.headline import headline
 from engine.ranking.phrases import containing
@@ -107,8 +109,7 @@ class _Selection:
         self._allowed = np.ones(len(self._candidates), bool)
         for _, barred in self._barred:
             self._allowed &= ~barred
-        self._evidence = ranking.evidence if ranking.interests.informed else ~ranking.unwanted
-        self._eligible = self._allowed & self._evidence & (ranking.scores >= self._cut())
+        self._eligible = self._allowed & ranking.evidence & (ranking.scores >= self._cut())
 
         self._picked: list[int] = []
         self._passed_over: dict[int, Verdict] = {}
@@ -128,7 +129,7 @@ class _Selection:
                 return verdict
         if self._sent.has(story_keys(self._item(place).post)):
             return Verdict("already_sent")
-        if not self._evidence[place]:
+        if not self._ranking.evidence[place]:
             return Verdict("no_evidence")
         return self._passed_over.get(place, Verdict("later_page" if self._eligible[place] else "below_quartile"))
 
@@ -137,7 +138,7 @@ class _Selection:
         wish, turn = self._ranking.wish, math.ceil(self._size / max(self._ranking.wishes, 1))
         served: Counter[int] = Counter()
         waiting: list[int] = []
-        last_wished = max(np.flatnonzero(wish[eligible] >= 0), default=-1)
+        last_wished = int(np.flatnonzero(wish[eligible] >= 0).max(initial=-1))
         queue = iter(eligible)
         for place in islice(queue, last_wished + 1):
             if len(self._picked) == self._size or (wish[place] >= 0 and served[wish[place]] >= turn):
@@ -166,8 +167,13 @@ class _Selection:
         if mute.kind == "phrase":
             return containing(mute.key, candidates)
         if mute.kind == "entity":
-            # By its name too, in case the tagger missed it.
-            return (candidates.contents.mentions.dot(Bag.of({mute.key: 1})) > 0) | containing(mute.label, candidates)
+            # By its name too, in case the tagger missed it, and by its last word where that was left unlinked.
+            surname = nil_key(alias_key(mute.label).rpartition(" ")[2])
+            named = candidates.contents.mentions.dot(Bag.of({mute.key: 1})) > 0
+            for place in np.flatnonzero(candidates.contents.mentions.dot(Bag.of({surname: 1}))):
+                mentions = self._item(place).annotation.mentions
+                named[place] |= any(mention.key == surname and mention.type == "Person" for mention in mentions)
+            return named | containing(mute.label, candidates)
         is_muted = candidates.per_account([(mute.key, 1)]) > 0
         muted = is_muted[candidates.writers]
         for place in candidates.naming[is_muted[candidates.named]]:

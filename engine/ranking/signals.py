@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.interests.camps import BROAD, BROADEST, nearness
 from engine.interests.graph import Interests
+from engine.interests.history import History
 from engine.interests.sparse import Bag, Floats, Table, ints
 from engine.ranking.pool import Candidates
 from engine.reasons import ReasonKind
@@ -15,7 +16,7 @@ Group = ReasonKind | Literal["near"]
 """Each group of signals is one kind of reason, but for nearness in the network, which has several causes."""
 
 AUTHOR: dict[Group, tuple[str, ...]] = {
-    "you_share": ("shares", "shares_lately", "share_of_shares"),
+    "you_share": ("shares", "shares_lately", "share_of_shares", "share_counts"),
     "you_mention": ("mentions", "mentions_lately"),
     "engages_you": ("shares_you", "mentions_you", "names_you_now"),
     "near": (
@@ -65,7 +66,8 @@ def author_signals(interests: Interests, candidates: Candidates) -> Signals:
     return {
         "shares": _log(ties.shares[tied], 0.5),
         "shares_lately": _log(ties.shares_lately[tied], 0.3),
-        "share_of_shares": _log(ties.shares[tied] / (ties.shares.sum() + 2), 0.02),
+        "share_of_shares": _log(ties.share_counts[tied] / (ties.share_counts.sum() + 2), 0.02),
+        "share_counts": _log(ties.share_counts[tied], 0.5),
         "mentions": _log(ties.mentions[tied], 0.5),
         "mentions_lately": _log(ties.mentions_lately[tied], 0.3),
         "shares_you": _log(circle.shares_you[rows], 0.5),
@@ -100,9 +102,9 @@ def term_profiles(interests: Interests, candidates: Candidates) -> dict[str, tup
         "friends_entities": (contents.entities, interests.friends_entities),
         "related_entities": (contents.entities, interests.related_entities),
         "categories": (contents.categories, history.categories),
-        "words": (contents.words, history.words),
-        "signature_words": (contents.words, history.signature),
-        "words_shared": (contents.words, history.words_shared),
+        "words": (contents.words, interests.kept(history.words)),
+        "signature_words": (contents.words, interests.kept(history.signature)),
+        "words_shared": (contents.words, interests.kept(history.words_shared)),
     }
 
 
@@ -110,17 +112,32 @@ def content_signals(interests: Interests, candidates: Candidates, authors: Signa
     profiles = term_profiles(interests, candidates)
     signals = {name: _log(table.dot(bag), 0.05) for name, (table, bag) in profiles.items()}
 
-    history, meanings = interests.history, candidates.meanings
-    if history.themes.size and history.themes.shape[1] == meanings.shape[1]:
-        theme, shared = (history.themes @ meanings.T).max(axis=0), meanings @ history.meaning_shared
-    else:
-        theme = shared = np.zeros(len(candidates), np.float32)
-    signals["theme"] = 2 * np.clip((theme - UNRELATED) / (SAME_SUBJECT - UNRELATED), 0, 1)
-    signals["close_theme"] = 4 * np.maximum(theme - SAME_SUBJECT, 0)
-    signals["meaning_shared"] = 4 * np.maximum(shared, 0)
+    # Familiar words say less about a post whose writer the reader is known to repost.
+    novelty = 1 / (1 + np.float32(0.3) * authors["shares"][candidates.writers])
+    signals |= {name: signals[name] * novelty for name in CONTENT["word"]}
+    signals |= _meaning_signals(interests.history, candidates)
     signals["names_close"] = np.zeros(len(candidates), np.float32)
     np.maximum.at(signals["names_close"], candidates.naming, closeness(authors)[candidates.named])
     return signals
+
+
+def _meaning_signals(history: History, candidates: Candidates) -> Signals:
+    meanings = candidates.meanings
+    if not history.themes.size or history.themes.shape[1] != meanings.shape[1]:
+        return {name: np.zeros(len(candidates), np.float32) for name in CONTENT["like_yours"]}
+    directions = np.vstack([history.themes, history.meaning_shared])
+    cosines = directions @ meanings.T
+    theme = cosines[:-1].max(axis=0)
+    # Where all posts are on the reader's subject, what counts is being nearer than the rest.
+    usual = candidates.mean_meaning
+    surplus = cosines - (directions @ usual)[:, None]
+    typical = meanings @ usual - usual @ usual
+    known = theme != 0
+    return {
+        "theme": 2 * np.clip((theme - UNRELATED) / (SAME_SUBJECT - UNRELATED), 0, 1),
+        "close_theme": 4 * known * np.maximum((surplus[:-1] - typical).max(axis=0) - np.float32(0.1), 0),
+        "meaning_shared": 8 * known * np.maximum(surplus[-1] - typical * history.shared_trust, 0),
+    }
 
 
 def closeness(authors: Signals) -> Floats:

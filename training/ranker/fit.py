@@ -13,11 +13,10 @@ from engine.ranking.model import Weights
 
 HARD, EASY = 110, 70
 """Of a day's other candidates, how many of the likeliest are kept, and how many of the rest stand in for all."""
-DISCOVERY = 0.5
+DISCOVERY = 0.25
 """The weight of ranking strangers' posts among themselves, against 1 for ranking all."""
-FOCUS = 0.25
+FOCUS = 0.2
 """At 0 every repost counts alike. Above it, those that no ranking could foresee count less."""
-READER_POWER = -0.5
 
 Doubles = NDArray[np.float64]
 
@@ -58,7 +57,7 @@ class _Sample:
 
         # A busy reader counts for more than a quiet one, but not in proportion.
         days = Counter(example.reader for example in examples)
-        weights = np.array([days[example.reader] ** READER_POWER for example in examples])
+        weights = np.array([days[example.reader] ** -0.5 for example in examples])
         weights /= weights.sum()
         self.tasks = []
         for among, share in ((np.ones_like(stranger), 1.0), (stranger, DISCOVERY)):
@@ -88,7 +87,7 @@ def fit(
     parts: dict[str, Part],
     unsigned: frozenset[str],
     least: Mapping[str, float],
-    decay: float = 3e-3,
+    decay: float = 1.5e-3,
     steps: int = 100,
     seed: int = 0,
 ) -> dict[str, Weights]:

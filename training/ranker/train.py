@@ -21,7 +21,7 @@ from training.ranker.fit import Example, Part, fit
 
 NAMES = [name for groups in PARTS.values() for names in groups.values() for name in names]
 UNITS = {"author": 6, "content": 4, "post": 3}
-SEEDS = 3
+SEEDS = 4
 LEAST = {
     "shares": 0.3,
     "mentions": 0.1,
@@ -29,7 +29,7 @@ LEAST = {
     "friends_entities": 0.15,
     "related_entities": 0.15,
     "categories": 0.1,
-    "theme": 0.6,
+    "theme": 0.3,
 }
 """Floors under some direct weights. The training accounts all write on one subject and form one dense network, so
 left alone the fit leans on that network, and ignores what a small installation or a varied reader has to go on."""
@@ -81,7 +81,9 @@ def main() -> None:
     knowledge = KnowledgeBase.open(arguments.knowledge)
     history = annotated(arguments.replay / "history.jsonl.gz", knowledge, arguments.cache)
     examples = [one for week in weekly_examples(history, knowledge) for one in week]
-    arguments.out.write_bytes(msgspec.json.format(msgspec.json.encode(train(examples)), indent=0) + b"\n")
+    unfinished = arguments.out.with_suffix(".part")
+    unfinished.write_bytes(msgspec.json.format(msgspec.json.encode(train(examples)), indent=0) + b"\n")
+    unfinished.replace(arguments.out)
     reposts = sum(int(one.engaged.sum()) for one in examples)
     print(f"Wrote {arguments.out}, from {reposts:,} reposts and quotes on {len(examples):,} readers' days.")
 

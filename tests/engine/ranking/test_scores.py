@@ -183,6 +183,14 @@ def test_interest_carries_along_links_and_categories(knowledge):
     assert place_of(ranking, unrelated) == 2
 
 
+def test_a_removed_entity_is_no_longer_a_reason():
+    own, item = [post("me", "[NASA] …") for _ in range(3)], post("feed", "[NASA] …")
+    assert ("entity", "NASA") in kinds_of(rank(me(own), [item]), item)
+    assert ("entity", "NASA") not in kinds_of(
+        rank(me(own, preferences=[said("entity", "NASA", "removed")]), [item]), item
+    )
+
+
 def test_each_further_friend_who_shares_a_post_raises_it():
     reader = me([one for name in ("ada", "bo") for one in reposts("me", name, 2)])
     once, twice = post("x"), post("y")

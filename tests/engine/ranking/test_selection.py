@@ -107,6 +107,13 @@ def test_a_muted_entity_is_hidden_under_any_name_however_much_it_is_liked():
     assert ids(select_page(rank(reader, [alias, post("ada", "untagged nasa …"), other]))) == [other.post.id]
 
 
+def test_muting_a_person_hides_their_unlinked_surname():
+    item = post("ada", "[Okafor] spoke …")
+    mention = replace(item.annotation.mentions[0], key="#okafor", type="Person")
+    item = replace(item, annotation=replace(item.annotation, mentions=(mention,)))
+    assert outcome(rank(following("ada", preferences=[said("entity", "Ada Okafor", "muted")]), [item]), item) == "muted"
+
+
 def test_nothing_the_reader_wrote_reposted_quoted_or_liked_is_sent():
     mine, reposted, quoted, liked = post("me"), post("ada"), post("ada"), post("ada")
     own = [mine, repost("me", reposted), post("me", quote_of=quoting(quoted))]
@@ -168,6 +175,15 @@ def test_one_marked_card_is_from_outside_the_usual_but_never_of_a_disliked_kind(
     assert [card.exploring for card in page.cards] == [False] * 9 + [True]
     assert page.cards[-1].id == outside.post.id
     assert not page.cards[-1].recommended
+
+
+def test_dislikes_do_not_empty_the_digest_of_a_reader_with_one_subject():
+    names = [f"friend{n}" for n in range(40)]
+    dislikes = [rated(post("x", "[Bitcoin] …", topic="money"), 0) for _ in range(5)]
+    items = [post(name, "[Bitcoin] …" if n % 4 == 0 else "…", topic="money") for n, name in enumerate(names)]
+    page = select_page(rank(following(*names, ratings=dislikes), items))
+    assert len(page.cards) == 10
+    assert not any(card.item.annotation.mentions for card in page.cards)
 
 
 def test_typed_interests_alone_each_get_cards_that_mean_them():

@@ -44,9 +44,8 @@ def serve() -> None:
             with writing:
                 answers.write(pickle.dumps((unit, succeeded)))
 
-    if urgent:
-        # Loading matplotlib takes longer than drawing a picture.
-        import_module("bot.conversation.pictures")
+    # Most units need it, and two threads that both import it for the first time can see it half made.
+    import_module("numpy")
     while True:
         pool.submit(run, pickle.load(sys.stdin.buffer))
 

@@ -108,6 +108,7 @@ def _unreferenced() -> sa.ColumnElement[bool]:
 def disown(connection: sa.Connection, subscriber_id: int, key: str) -> None:
     """Take one of their own accounts off the profile, with its follows and what they uploaded from its archive."""
     theirs = ties.delete().filter_by(subscriber_id=subscriber_id)
+    is_theirs_alone = key in accounts_for_them_alone(connection, subscriber_id)
     connection.execute(theirs.filter_by(role="own", account=key))
     source = key.partition(":")[0]
     left = set(connection.scalars(sa.select(ties.c.account).filter_by(subscriber_id=subscriber_id, role="own")))
@@ -117,6 +118,9 @@ def disown(connection: sa.Connection, subscriber_id: int, key: str) -> None:
         connection.execute(theirs.where(ties.c.role == "follows", ties.c.account.startswith(f"{source}:")))
     if not any(other.startswith(("x:", "archive:")) for other in left):
         connection.execute(uploaded.where(_posts.c.role == "liked"))
+    # Without the tie, a later /delete could not find what was read from it.
+    if is_theirs_alone and key not in accounts_for_them_alone(connection, subscriber_id):
+        forget_accounts(connection, [key])
 
 
 def accounts_for_them_alone(connection: sa.Connection, subscriber_id: int) -> set[str]:
@@ -130,6 +134,16 @@ def accounts_for_them_alone(connection: sa.Connection, subscriber_id: int) -> se
         query = sa.select(table.c.account).where(table.c.subscriber_id == subscriber_id, ~sa.or_(*elsewhere))
         found |= set(connection.scalars(query))
     return found
+
+
+def copies_shown(connection: sa.Connection, subscriber_id: int) -> list[str]:
+    return list(connection.scalars(sa.select(cards.c.post_id).filter_by(subscriber_id=subscriber_id)))
+
+
+def forget_copies(connection: sa.Connection, row_ids: Iterable[str]) -> None:
+    """Remove those of the cards' copies that nobody else was sent."""
+    for chunk in chunks(row_ids):
+        connection.execute(_posts.delete().where(_posts.c.id.in_(chunk), _posts.c.role == "shown", _unreferenced()))
 
 
 def forget_accounts(connection: sa.Connection, keys: Collection[str]) -> None:

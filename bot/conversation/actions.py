@@ -1,5 +1,6 @@
 """What can be asked of the bot, and by which way in. An action takes the turn and its argument."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -25,6 +26,7 @@ from engine.text.casing import fold
 from storage import errands
 
 Action = Callable[[Turn, str], None]
+_NEXT_PAGE = re.compile(r"\d{0,2} ?(?:posts?|page|gonderi|sayfa)?")
 
 
 def _maybe_time(turn: Turn, typed: str) -> None:
@@ -47,7 +49,7 @@ def _more(turn: Turn, typed: str) -> None:
     word, _, rest = typed.partition(" ")
     if fold(word) == "az":
         wishes.wish("less", turn, rest)
-    elif (wanted := rest if fold(word) in ("cok", "fazla") else typed) and fold(wanted) not in ("posts", "gonderi"):
+    elif not _NEXT_PAGE.fullmatch(fold(wanted := rest if fold(word) in ("cok", "fazla") else typed)):
         _like(turn, wanted)
     else:
         pages.more(turn)

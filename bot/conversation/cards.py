@@ -5,11 +5,13 @@ from datetime import datetime
 from typing import Literal
 
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from bot.app import App
 from bot.conversation.lookup import label, source_name, web_link
 from bot.conversation.reasons import explain
 from bot.conversation.settings import describe_moment
+from bot.conversation.titles import retitled
 from bot.conversation.turn import Keyboard, Turn, is_metered
 from bot.conversation.verdicts import FACES
 from bot.conversation.words import Piece, Words, join, plain, shorten
@@ -127,6 +129,7 @@ def send_page(
 def present(turn: Turn, page: Page, cards: Sequence[Card], replaces: str = "") -> None:
     """Only the header notifies. It takes the place of the message that `replaces` names."""
     words = turn.words
+    cards = [replace(card, reasons=retitled(card.reasons, turn.title)) for card in cards]
     outages = [
         words(
             "digest.outage_budget" if outage.problem == "budget" else "digest.outage",

@@ -53,7 +53,7 @@ def parse_command(text: str) -> Command | None:
         return None
     word = fold(found[2])
     argument = re.sub(r"^ol\b", "", found[3]) if word == "abone" else found[3]
-    argument = "" if _COURTESY.fullmatch(fold(argument)) else argument
+    argument = "" if _COURTESY.fullmatch(fold(argument)) or (word, fold(argument)) == ("daha", "fazla") else argument
     return Command(_NAMES.get(word, ""), argument.strip(), bool(found[1]), word) if found[1] or word in _NAMES else None
 
 

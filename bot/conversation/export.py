@@ -105,7 +105,8 @@ def restore(turn: Turn, document: form.Document) -> None:
     tied, most = ties.of(connection, turn.id), {"own": limits.OWN_ACCOUNTS, "chosen": limits.FOLLOWS}
     for role in _ROLES:
         new = [account for account in getattr(document.accounts, role) if account.key not in tied[role]]
-        ties.add(connection, turn.id, role, new[: max(0, most[role] - len(tied[role]))] if role in most else new)
+        room = most.get(role, limits.UPLOADED_FOLLOWS) - len(tied[role])
+        ties.add(connection, turn.id, role, new[: max(0, room)], claimed=True)
     stated = {(one.kind, one.key): one.set_at for one in preferences.of(connection, turn.id)}
     for wish in document.preferences:
         set_at, earlier = min(wish.set_at, now), stated.get((wish.kind, wish.key))

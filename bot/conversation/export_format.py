@@ -33,9 +33,9 @@ class Settings(Struct):
 
 class Accounts(Struct):
     own: Annotated[list[Account], Meta(max_length=10 * limits.OWN_ACCOUNTS)] = []
-    follows: Annotated[list[Account], Meta(max_length=50_000)] = []
+    follows: Annotated[list[Account], Meta(max_length=2 * limits.UPLOADED_FOLLOWS)] = []
     chosen: Annotated[list[Account], Meta(max_length=10 * limits.FOLLOWS)] = []
-    dropped: Annotated[list[Account], Meta(max_length=50_000)] = []
+    dropped: Annotated[list[Account], Meta(max_length=2 * limits.UPLOADED_FOLLOWS)] = []
 
 
 class Wish(Struct):

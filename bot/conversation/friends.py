@@ -9,6 +9,7 @@ from bot.conversation.circle import accounts_named, circle
 from bot.conversation.errand import Finish, Next, Work
 from bot.conversation.lookup import (
     Lookup,
+    accounts_or_items,
     addresses_on,
     explain_lookup,
     explain_problem,
@@ -62,7 +63,7 @@ def show(turn: Turn, _typed: str) -> None:
 
 
 def follow(turn: Turn, typed: str) -> None:
-    items = split_list(typed)
+    items = accounts_or_items(typed)
     if not items:
         turn.ask(turn.words("friends.ask_follow"), typed="follow")
     elif len(items) > limits.AT_ONCE:
@@ -84,7 +85,8 @@ def _add(turn: Turn, found: Sequence[Account]) -> list[Span]:
     own = ties.of(turn.connection, turn.id)["own"]
     added = [account for account in found if account.key not in own]
     ties.remove(turn.connection, turn.id, "dropped", (account.key for account in added))
-    ties.add(turn.connection, turn.id, "chosen", added)
+    # A look-up has already stored what the source said. Any other name here may rest on an upload.
+    ties.add(turn.connection, turn.id, "chosen", added, claimed=True)
     turn.profile_changed()
     mutes = {one.key for one in preferences.of(turn.connection, turn.id) if one.stance == "muted"}
     lines = [turn.words("friends.followed", name=turn.words.listing(map(label, added)))] if added else []
@@ -126,7 +128,10 @@ def unfollow(turn: Turn, typed: str) -> None:
     items = split_list(typed)
     if not items:
         turn.ask(turn.words("friends.ask_unfollow"), typed="unfollow")
-    for item in items[: limits.AT_ONCE]:
+    elif len(items) > limits.AT_ONCE:
+        turn.say("limit.at_once", most=limits.AT_ONCE)
+        return
+    for item in items:
         found = accounts_named(turn, item, strangers=True, loosely=True)
         if len(found) == 1:
             drop(turn, found[0].key)
@@ -147,6 +152,6 @@ def drop(turn: Turn, key: str) -> None:
         turn.say("friends.disowned", name=label(account))
     else:
         ties.remove(turn.connection, turn.id, "chosen", [key])
-        ties.add(turn.connection, turn.id, "dropped", [account])
+        ties.add(turn.connection, turn.id, "dropped", [account], claimed=True)
         turn.say("friends.unfollowed_feed" if source_of(key) == "feed" else "friends.unfollowed", name=label(account))
     turn.profile_changed()

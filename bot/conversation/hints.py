@@ -1,6 +1,7 @@
 """/help, and the answer to whatever was not understood."""
 
 from bot.conversation.lookup import is_address, is_file_name
+from bot.conversation.times import parse_when
 from bot.conversation.turn import Turn
 from bot.conversation.verdicts import is_thanks, parse_numbered, parse_verdict
 from bot.conversation.words import join
@@ -28,6 +29,10 @@ def hint(turn: Turn, text: str) -> None:
     elif is_address(text) or parse_post_link(text):
         actions = ["follow", "subscribe"] * is_address(text) + ["why"] * ("/" in text)
         turn.ask(words("hint.address"), [Choice(words.text(f"hint.{name}"), f"{name} {text}") for name in actions])
+    elif (when := parse_when(text)).hour and not when.unclear:
+        command = f"time {text}"
+        shown = f"/{command}" if words.slashes else f"“{command}”"
+        turn.ask(words("hint.not_sure", command=shown), [Choice(shown, command)])
     elif is_thanks(text):
         turn.say("hint.welcome")
     else:

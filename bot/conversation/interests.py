@@ -10,6 +10,7 @@ from rapidfuzz import process
 from bot.conversation import wishes
 from bot.conversation.errand import Finish, Work
 from bot.conversation.lookup import label
+from bot.conversation.titles import titles_in
 from bot.conversation.turn import Turn
 from bot.conversation.wishes import Subject, comparable, subject_of
 from bot.conversation.words import Piece, Words, join, shorten
@@ -62,24 +63,26 @@ def show(turn: Turn, typed: str) -> None:
     elif re.fullmatch(r"[0-9]{1,4}", typed) and 1 <= int(typed) <= len(entries):
         _show_entry(turn, entries[int(typed) - 1])
     else:
-        names = [comparable(subject.label) for subject, _ in entries]
+        names = [comparable(name) for subject, _ in entries for name in (subject.label, subject.shown(turn))]
         found = process.extractOne(comparable(typed), names, score_cutoff=_CLOSE_SPELLING)
-        _show_entry(turn, entries[found[2]]) if found else turn.say("interests.not_found", typed=shorten(typed, 60))
+        _show_entry(turn, entries[found[2] // 2]) if found else turn.say(
+            "interests.not_found", typed=shorten(typed, 60)
+        )
 
 
 def turn_page(turn: Turn, number: str) -> None:
     show(turn, f"page {number}")
 
 
-def _name(subject: Subject) -> Span:
+def _name(turn: Turn, subject: Subject) -> Span:
     is_linked = subject.kind == "entity" and not subject.key.startswith(NIL_PREFIX)
-    return Span(shorten(subject.label, _LONGEST_NAME), url=wikipedia_url(subject.key) if is_linked else "")
+    return Span(shorten(subject.shown(turn), _LONGEST_NAME), url=wikipedia_url(subject.key) if is_linked else "")
 
 
 def _line(turn: Turn, number: int, entry: Entry) -> list[Span]:
     subject, interest = entry
     # Without markup, a link on every line would bury the names.
-    name = _name(subject) if turn.words.slashes else Span(_name(subject).text)
+    name = _name(turn, subject) if turn.words.slashes else Span(_name(turn, subject).text)
     if not interest:
         return join([f"{number}. ", name, f" · {turn.words.text('interests.typed')}"])
     filled = min(_BAR, max(1, round(_BAR * abs(interest.weight))))
@@ -91,7 +94,7 @@ def _stated(turn: Turn) -> list[Span]:
     stated = preferences.of(turn.connection, turn.id)
     lines = []
     for stance, key in (("less", "interests.less"), ("muted", "wish.mutes")):
-        if names := [one.label for one in stated if one.stance == stance]:
+        if names := [subject_of(one).shown(turn) for one in stated if one.stance == stance]:
             lines.append(
                 turn.words(key, names=", ".join(names[-WISHES_LISTED:]) + ", …" * (len(names) > WISHES_LISTED))
             )
@@ -134,17 +137,20 @@ def show_tagged(turn: Turn, tag: str) -> None:
 
 def _show_entry(turn: Turn, entry: Entry) -> None:
     words, (subject, interest) = turn.words, entry
-    title: list[Piece] = [Span(subject.label, "bold")]
+    title: list[Piece] = [Span(subject.shown(turn), "bold")]
     lines = [words.text("evidence.typed")]
     if interest:
         title += [words(f"type.{interest.type}"), words("interests.weight", weight=words.decimal(interest.weight))]
         friends = accounts.by_keys(turn.connection, (one.key for one in interest.evidence if one.kind == "friend"))
         names = {key: label(account) for key, account in friends.items()}
+        names |= {
+            one.key: turn.title(one.key, display_name(one.key)) for one in interest.evidence if one.kind == "related"
+        }
         lines = [
             words.text(f"evidence.{one.kind}", count=one.posts, name=names.get(one.key) or display_name(one.key))
             for one in interest.evidence
         ]
-    if url := _name(subject).url:
+    if url := _name(turn, subject).url:
         title.append(Span(words.text("interests.wikipedia"), url=url))
     choices = [
         Choice(words.text(f"interests.{name}"), f"edit {stance} {subject.tag}")
@@ -174,7 +180,7 @@ def draw(work: Work) -> Finish:
         liked = [one for one in _visible(interests.top(connection, subscriber_id), stated) if one.weight > 0]
         ranks = interests.friends_of(connection, subscriber_id)
         friends = {key: label(account) for key, account in accounts.by_keys(connection, ranks).items()}
-    you = words.text("picture.you")
+    you, title = words.text("picture.you"), titles_in(work.app, words.language)
     nodes = [
         Node(one.label, "Thing", 1.0, {you: 1.0}) for one in stated if (one.kind, one.stance) == ("phrase", "more")
     ]
@@ -189,7 +195,7 @@ def draw(work: Work) -> Finish:
             elif one.kind == "related" and len(interest.evidence) == 1:
                 parts[words.text("picture.related")] += 1
         sources = {name: interest.weight * part / sum(parts.values()) for name, part in parts.items()}
-        nodes.append(Node(interest.name, interest.type, interest.weight, sources))
+        nodes.append(Node(title(interest.key, interest.name), interest.type, interest.weight, sources))
     if not nodes:
         return lambda _turn: None
     picture = Attachment("picture", "interests.png", interest_graph(words, nodes, len(nodes)))

@@ -10,6 +10,7 @@ from bot.conversation import door, limits, membership, pages, wishes
 from bot.conversation.errand import Finish, Next, Work
 from bot.conversation.lookup import (
     Lookup,
+    accounts_or_items,
     addresses_on,
     explain_lookup,
     explain_problem,
@@ -52,7 +53,7 @@ def _question(turn: Turn) -> list[Span]:
 
 
 def subscribe(turn: Turn, typed: str) -> None:
-    items = split_list(typed)
+    items = accounts_or_items(typed)
     if not items:
         if turn.subscriber.status in ("paused", "unsubscribed"):
             membership.resume(turn)
@@ -189,7 +190,11 @@ def welcome(work: Work) -> Finish:
 
 def _findings(turn: Turn, work: Work) -> list[Span]:
     words, (names, keys, topics) = turn.words, (work.details[name] for name in ("names", "keys", "topics"))
-    top = [one.name for one in interests.top(turn.connection, turn.id, TOP_INTERESTS) if one.weight > 0]
+    top = [
+        turn.title(one.key, one.name)
+        for one in interests.top(turn.connection, turn.id, TOP_INTERESTS)
+        if one.weight > 0
+    ]
     friends = len(interests.friends_of(turn.connection, turn.id))
     tied = ties.of(turn.connection, turn.id)
     is_quiet = bool(keys) and set(keys) <= tied["own"] and not profiles.has_posts(turn.connection, turn.id, keys)

@@ -5,6 +5,8 @@ from datetime import timedelta
 DAILY = {"digests": 24, "pages": 100, "lookups": 200, "uploads": 20, "reports": 100}
 OWN_ACCOUNTS = 10
 FOLLOWS = 300
+UPLOADED_FOLLOWS = 50_000
+"""Accounts on a profile from archives and exports, of each role."""
 PREFERENCES = 1000
 AT_ONCE = 30
 """Accounts or interests in one message."""

@@ -17,6 +17,8 @@ _AT_ONCE = 4
 # A comma inside a link stays, unless another link follows it.
 _SEPARATOR = re.compile(r"(https?://(?:[^\s,;]|[,;](?!\s|$|https?:|@))+)|[,;，]", re.I)
 _BARE_WORD = re.compile(r"[\w-]+")
+_INITIALS = re.compile(r"(?:\w+\.)+\w")
+_SURELY_AN_ADDRESS = re.compile(r"@|://|\.bsky\.social", re.I)
 _FILE_NAME = re.compile(r"(?:[~.]{0,2}/|[a-z]:\\|file:/).*|(?:data/)?(?:tweets?|likes?)\.js|[\w-]+\.(?:zip|json)", re.I)
 # When a name could be on several sources and each fails, the first of these is the one worth telling.
 _TELLING: tuple[Problem, ...] = (
@@ -50,9 +52,19 @@ def split_list(typed: str) -> list[str]:
     return list(dict.fromkeys(filter(None, (" ".join(part.split()) for parts in spread for part in parts))))
 
 
+def accounts_or_items(typed: str) -> list[str]:
+    """As `split_list`, but of a sentence such as `my handle is @ada` only the account is kept."""
+    sentences = (
+        [word for word in item.split() if _SURELY_AN_ADDRESS.search(word) and is_address(word)] or [item]
+        for item in split_list(typed)
+    )
+    return list(dict.fromkeys(item for items in sentences for item in items))
+
+
 def is_address(text: str) -> bool:
-    """Whether it can only be meant as one. A bare word may as well be an interest."""
-    return not _BARE_WORD.fullmatch(text.strip(".!\"'“”")) and bool(parse_address(text))
+    """Whether it can only be meant as one. A bare word or `U.S.` may as well be an interest."""
+    word = text.strip(".!\"'“”")
+    return not _BARE_WORD.fullmatch(word) and not _INITIALS.fullmatch(word) and bool(parse_address(text))
 
 
 def may_be_a_name(text: str) -> bool:

@@ -1,16 +1,19 @@
 """Pausing, leaving, coming back, and being forgotten."""
 
 import re
-from datetime import timedelta
+from datetime import datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
 from bot.app import App
 from bot.conversation import limits
 from bot.conversation.settings import apply_schedule, describe_moment, describe_next
+from bot.conversation.times import parse_weekdays
 from bot.conversation.turn import Turn
 from bot.conversation.words import join, shorten
 from bot.runtime.erasing import erase_chat
+from bot.schedule import local_date
 from engine.text.casing import fold
 from storage import dialogues, errands, invites, outbox, profiles, subscribers
 from storage.dialogues import Choice
@@ -18,12 +21,13 @@ from storage.subscribers import Status, Subscriber
 
 _DAYS_IN = {"d": 1, "g": 1, "w": 7, "h": 7, "m": 30, "a": 30}
 _DURATION = re.compile(r"(?:for )?(\d{1,4}|an?|one|bir)? ?(d|days?|gun|w|weeks?|hafta|months?|ay)?")
+_UNTIL = re.compile(r"(?:until|till) (\w+)|(\w+?)'?y?[ae] kadar")
 # Errands that would end in a digest.
 _SENDING = ["fetch", "page", "join", "upload", "welcome"]
 
 
-def _stop(turn: Turn, status: Status, days: int = 0) -> None:
-    turn.reschedule(status=status, asked_at=None, resume_at=turn.now + timedelta(days=days) if days else None)
+def _stop(turn: Turn, status: Status, until: datetime | None = None) -> None:
+    turn.reschedule(status=status, asked_at=None, resume_at=until)
     errands.cancel(turn.connection, turn.id, _SENDING)
     outbox.drop_digests(turn.connection, turn.subscriber.chat)
 
@@ -32,17 +36,32 @@ def activate(turn: Turn) -> None:
     apply_schedule(turn, status="active", asked_at=None, resume_at=None, seen_at=turn.now)
 
 
+def _end_of_pause(turn: Turn, typed: str) -> datetime | None:
+    """`3`, `2 weeks` or `until Monday`, whose own digest is then sent."""
+    text = " ".join(fold(typed).strip(".!").split())
+    if text and (found := _DURATION.fullmatch(text)):
+        days = (int(found[1]) if (found[1] or "").isdigit() else 1) * _DAYS_IN[(found[2] or "d")[0]]
+        return turn.now + timedelta(days=days) if 1 <= days <= limits.PAUSE_DAYS else None
+    if not (found := _UNTIL.fullmatch(text)):
+        return None
+    day, today = found[1] or found[2], local_date(turn.subscriber, turn.now)
+    if day in ("tomorrow", "yarin"):
+        days = 1
+    elif len(weekdays := parse_weekdays(day)) == 1:
+        days = (weekdays[0] - today.weekday() - 1) % 7 + 1
+    else:
+        return None
+    return datetime.combine(today + timedelta(days=days), time(), ZoneInfo(turn.subscriber.zone))
+
+
 def pause(turn: Turn, typed: str) -> None:
-    found = _DURATION.fullmatch(" ".join(fold(typed).strip(".!").split()))
-    amount, unit = (found[1] or "1", found[2] or "d") if found else ("0", "d")
-    days = (int(amount) if amount.isdigit() else 1) * _DAYS_IN[unit[0]] if typed else 0
+    until = _end_of_pause(turn, typed)
     if turn.subscriber.status in ("joining", "unsubscribed"):
         turn.say("member.nothing_to_pause")
-    elif typed and not 1 <= days <= limits.PAUSE_DAYS:
+    elif typed and not until:
         turn.ask(turn.words("member.how_long", typed=shorten(typed, 40), most=limits.PAUSE_DAYS), typed="pause")
     else:
-        _stop(turn, "paused", days)
-        until = turn.subscriber.resume_at
+        _stop(turn, "paused", until)
         turn.say("member.paused_until", when=describe_moment(turn, until)) if until else turn.say("member.paused")
 
 
@@ -112,7 +131,9 @@ def erase(app: App, connection: sa.Connection, subscriber: Subscriber) -> None:
     from bot.sources.registry import general_feeds
 
     theirs = profiles.accounts_for_them_alone(connection, subscriber.id) - {feed.key for feed in general_feeds(app)}
+    shown = profiles.copies_shown(connection, subscriber.id)
     subscribers.remove(connection, subscriber.id)
+    profiles.forget_copies(connection, shown)
     profiles.forget_accounts(connection, theirs)
     erase_chat(connection, subscriber.chat)
     invites.forget_stranger(connection, subscriber.chat)

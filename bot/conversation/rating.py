@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from bot.conversation import limits, wishes
 from bot.conversation.cards import card_buttons
 from bot.conversation.lookup import label
+from bot.conversation.titles import retitled
 from bot.conversation.turn import Keyboard, Turn, keyboard
 from bot.conversation.verdicts import FACES, Verdict, of_emoji, parse_verdict
 from bot.conversation.wishes import Subject
@@ -39,7 +40,7 @@ def card_answered(turn: Turn) -> Card | None:
 
 def _set(turn: Turn, card: Card, verdict: Verdict) -> list[Span]:
     value = None if verdict == "undo" else verdict
-    moved = rate(turn.app, turn.connection, turn.id, card, value)
+    moved = retitled(rate(turn.app, turn.connection, turn.id, card, value), turn.title)
     if turn.features.buttons and value != card.rating:
         _show_buttons(turn, card, card_buttons(turn.words, replace(card, rating=value)))
     if value is None:
@@ -113,7 +114,7 @@ def show_options(turn: Turn, card_id: str) -> None:
     words = turn.words
     rows = [
         tuple(
-            Button(words.text(key, name=shorten(subject.label, 22)), f"steer {card.id} {stance} {subject.tag}")
+            Button(words.text(key, name=shorten(subject.shown(turn), 22)), f"steer {card.id} {stance} {subject.tag}")
             for key, stance in (("card.less_of", "less"), ("card.mute", "muted"))
         )
         for subject in subjects_of(card)
@@ -140,7 +141,7 @@ def steer(turn: Turn, data: str) -> None:
 def mute_from_card(turn: Turn) -> None:
     """A bare /mute in reply to a card."""
     if card := card_answered(turn):
-        choices = [Choice(subject.label, f"steer {card.id} muted {subject.tag}") for subject in subjects_of(card)]
+        choices = [Choice(subject.shown(turn), f"steer {card.id} muted {subject.tag}") for subject in subjects_of(card)]
         turn.send(turn.words("card.mute_what"), buttons=keyboard(choices))
     else:
         turn.say("card.gone")

@@ -114,6 +114,8 @@ def settings(turn: Turn, typed: str) -> None:
         _show(turn)
     elif change := next((change for names, change in _SETTINGS.items() if fold(name) in names.split()), None):
         change(turn, value)
+    elif parse_weekdays(typed):
+        _set_days(turn, typed)
     else:
         turn.send(turn.words("settings.unknown", typed=shorten(name, 40)), turn.words("settings.how"))
 

@@ -13,6 +13,7 @@ from bot.app import App
 from bot.channels.channel import Features
 from bot.channels.registry import features_of
 from bot.conversation import limits
+from bot.conversation.titles import Title, titles_in
 from bot.conversation.words import Piece, Words, join, plain, shorten
 from bot.messages import Button, Outgoing, Span
 from bot.schedule import local_date, next_digest_at
@@ -60,6 +61,7 @@ class Turn:
     """The slow work that this turn asked for or is part of."""
     toast: str = ""
     replies: list[Outgoing] = field(default_factory=list)
+    _titles: dict[str, Title] = field(default_factory=dict)
 
     @property
     def id(self) -> int:
@@ -80,6 +82,12 @@ class Turn:
     @property
     def progress_subject(self) -> str:
         return f"progress:{self.errand_id}" if self.features.edits else ""
+
+    def title(self, key: str, name: str) -> str:
+        """An entity's name in their language."""
+        if (language := self.subscriber.language) not in self._titles:
+            self._titles[language] = titles_in(self.app, language)
+        return self._titles[language](key, name)
 
     def say(self, key: str, /, **values: Any) -> None:
         self.send(self.words(key, **values))
@@ -165,5 +173,4 @@ class Turn:
         if is_metered(self.subscriber.chat) and len(replies) > 1:
             spans = tuple(join((reply.spans for reply in replies), "\n\n"))
             replies = [Outgoing(spans, attachment=replies[-1].attachment)]
-        for reply in replies:
-            outbox.put(self.connection, self.subscriber.chat, reply, self.now, urgent)
+        outbox.put_all(self.connection, self.subscriber.chat, replies, self.now, urgent)

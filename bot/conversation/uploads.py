@@ -55,8 +55,9 @@ def read_upload(work: Work) -> Finish:
 
 def _store(turn: Turn, archive: Archive) -> None:
     joining.reopen(turn)
-    ties.add(turn.connection, turn.id, "own", [archive.account])
-    ties.add(turn.connection, turn.id, "follows", archive.follows)
+    ties.add(turn.connection, turn.id, "own", [archive.account], claimed=True)
+    room = limits.UPLOADED_FOLLOWS - len(ties.of(turn.connection, turn.id)["follows"])
+    ties.add(turn.connection, turn.id, "follows", archive.follows[: max(0, room)], claimed=True)
     posts.save_private(turn.connection, turn.id, archive.posts, archive.likes, turn.now)
 
 

@@ -4,6 +4,7 @@ from bot.conversation import pages, rating
 from bot.conversation.errand import Finish, Work
 from bot.conversation.lookup import label
 from bot.conversation.reasons import term_by_term
+from bot.conversation.titles import retitled
 from bot.conversation.turn import Turn
 from bot.conversation.words import join
 from bot.sources.addresses import PostLink, bluesky_post_id, comparable_url, parse_post_link
@@ -39,7 +40,8 @@ def _explain(turn: Turn, card: Card | None, opening: str = "") -> None:
         return
     words = turn.words
     title = words("why.score", name=label(card.item.post.writer), score=words.decimal(card.score))
-    turn.send(opening, join([title, term_by_term(words, card.terms)], "\n"), words("why.exploring") * card.exploring)
+    terms = term_by_term(words, retitled(card.terms, turn.title))
+    turn.send(opening, join([title, terms], "\n"), words("why.exploring") * card.exploring)
 
 
 def _post_ids(work: Work, link: PostLink) -> list[str]:
@@ -79,7 +81,8 @@ def find_out(work: Work) -> Finish:
         outcome = words(f"why.{verdict.outcome}", name=verdict.label)
         if terms and verdict.outcome not in ("own", "muted", "language", "already_sent"):
             place = words("why.place", place=verdict.place, of=verdict.of)
-            turn.send(outcome, join([join([place, words("why.terms")], " "), term_by_term(words, terms)], "\n"))
+            listed = term_by_term(words, retitled(terms, turn.title))
+            turn.send(outcome, join([join([place, words("why.terms")], " "), listed], "\n"))
         else:
             turn.send(outcome)
 

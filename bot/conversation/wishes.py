@@ -22,6 +22,8 @@ from storage.dialogues import Choice
 
 _QUOTES = "\"'“”‘’«»"
 _MUTES_AS_BUTTONS = 20
+_TURKISH_ENDING = re.compile(r"(?<=\w)['’][yn]?[ıiuü]$", re.I)
+_EVERYTHING = ("all", "everything", "hepsi", "hepsini", "tumu", "tumunu")
 
 
 class Subject(NamedTuple):
@@ -33,6 +35,9 @@ class Subject(NamedTuple):
     def tag(self) -> str:
         """Stands for it in a button, whose data is too short for a key."""
         return hashlib.blake2b(f"{self.kind} {self.key}".encode(errors="replace"), digest_size=8).hexdigest()
+
+    def shown(self, turn: Turn) -> str:
+        return turn.title(self.key, self.label) if self.kind == "entity" else self.label
 
 
 def subject_of(preference: Preference) -> Subject:
@@ -79,7 +84,7 @@ def apply(turn: Turn, subjects: Sequence[Subject], stance: Stance) -> None:
     """Record the stance and say so, with a way back."""
     if not (done := [subject for subject in subjects if put(turn, subject, stance)]):
         return
-    names = list(dict.fromkeys(subject.label for subject in done))
+    names = list(dict.fromkeys(subject.shown(turn) for subject in done))
     text = turn.words(f"wish.{stance}", name=turn.words.listing(names))
     if len(done) == 1 and turn.features.buttons:
         turn.offer(text, [Choice(turn.words.text("wish.undo"), f"unwish {done[0].tag}")])
@@ -87,11 +92,17 @@ def apply(turn: Turn, subjects: Sequence[Subject], stance: Stance) -> None:
         turn.send(join([text, turn.words("wish.how_to_unmute", name=names[0]) if stance == "muted" else ""], " "))
 
 
+def _names(turn: Turn, typed: str) -> list[str]:
+    """Turkish puts an ending on what a verb acts on: `sustur Trump'ı` is about Trump."""
+    items = split_list(typed)
+    return [_TURKISH_ENDING.sub("", item) for item in items] if turn.subscriber.language == "tr" else items
+
+
 def wish(stance: Stance, turn: Turn, typed: str) -> None:
     command = {"more": "like", "less": "less", "muted": "mute"}[stance]
     # Quotes keep a name with a comma in one piece.
     is_quoted = typed[:1] in _QUOTES and typed[-1:] in _QUOTES and not re.search('["“”]', typed[1:-1])
-    items = [typed] if typed and is_quoted else split_list(re.sub(r"^of ", "", typed))
+    items = [typed] if typed and is_quoted else _names(turn, re.sub(r"^of ", "", typed))
     if not items:
         turn.ask(
             join([_mutes(turn) if stance == "muted" else "", turn.words(f"wish.ask_{stance}")], "\n"), typed=command
@@ -101,7 +112,9 @@ def wish(stance: Stance, turn: Turn, typed: str) -> None:
         turn.say("limit.at_once", most=limits.AT_ONCE)
         return
     named = {
-        comparable(name): Subject("entity", key, name) for key, name in profiles.entity_names(turn.connection, turn.id)
+        comparable(name): Subject("entity", key, name)
+        for key, stored in profiles.entity_names(turn.connection, turn.id)
+        for name in (turn.title(key, stored), stored)
     }
     subjects, unknown_accounts, new_phrases = [], [], []
     for item in items:
@@ -140,7 +153,7 @@ def _muted(turn: Turn) -> list[Subject]:
 
 
 def _mutes(turn: Turn) -> list[Span]:
-    names = [subject.label for subject in _muted(turn)]
+    names = [subject.shown(turn) for subject in _muted(turn)]
     return turn.words("wish.mutes", names=", ".join(names)) if names else []
 
 
@@ -149,15 +162,18 @@ def unmute(turn: Turn, typed: str) -> None:
     if not muted:
         turn.say("wish.no_mutes")
         return
-    wanted = {comparable(item) for item in (typed, *split_list(typed))}
+    wanted = {comparable(item) for item in (typed, *_names(turn, typed))}
     authors = {account.key for item in split_list(typed) for account in accounts_named(turn, item, strangers=True)}
-    if chosen := [one for one in muted if comparable(one.label) in wanted or one.key in authors]:
+    named = [
+        one for one in muted if wanted & {comparable(one.label), comparable(one.shown(turn))} or one.key in authors
+    ]
+    if chosen := named or (muted if fold(typed) in _EVERYTHING else []):
         for subject in chosen:
             drop(turn, subject)
-        turn.say("wish.unmuted", name=turn.words.listing(dict.fromkeys(subject.label for subject in chosen)))
+        turn.say("wish.unmuted", name=turn.words.listing(dict.fromkeys(subject.shown(turn) for subject in chosen)))
         return
     nearest = process.extract(fold(typed), [fold(one.label) for one in muted], limit=_MUTES_AS_BUTTONS)
-    choices = [Choice(muted[place].label, f"unwish {muted[place].tag}") for _, _, place in nearest]
+    choices = [Choice(muted[place].shown(turn), f"unwish {muted[place].tag}") for _, _, place in nearest]
     complaint: Piece = turn.words("wish.not_muted", typed=shorten(typed, 60)) if typed else ""
     turn.ask(join([complaint, turn.words("wish.ask_unmute")], " "), choices, typed="unmute")
 
@@ -166,6 +182,6 @@ def unwish(turn: Turn, tag: str) -> None:
     stated = preferences.of(turn.connection, turn.id)
     if found := next((one for one in stated if subject_of(one).tag == tag), None):
         drop(turn, subject_of(found))
-        turn.say("wish.unmuted" if found.stance == "muted" else "wish.undone", name=found.label)
+        turn.say("wish.unmuted" if found.stance == "muted" else "wish.undone", name=subject_of(found).shown(turn))
     else:
         turn.confirm(turn.words("wish.already_undone"))

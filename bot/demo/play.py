@@ -15,6 +15,8 @@ from bot.channels import registry
 from bot.channels.terminal import CHAT, Terminal
 from bot.runtime.inline import poll, settle
 from bot.settings import Settings
+from bot.sources.post_file import read_posts
+from bot.sources.registry import offer_to_everyone
 from engine.knowledge.tables import import_tables
 from engine.text.casing import fold
 from storage import digests, subscribers
@@ -79,6 +81,9 @@ def open_demo(console: Console, language: str = "en") -> Iterator[Demo]:
     with TemporaryDirectory(prefix="quartile-demo-") as folder, open_app(sample_settings(Path(folder)), clock) as app:
         terminal = Terminal(console, Path(folder), clock, language)
         registry.add(app, terminal)
+        # The other authors stand in for the news feeds, so that typed interests have something to find.
+        authors = {post.author for post in read_posts(SAMPLES / "posts.jsonl")}
+        offer_to_everyone(app, (author for author in authors if not SUBSCRIBE.endswith(author.key)))
         yield Demo(app, terminal, console, clock)
 
 

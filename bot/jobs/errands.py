@@ -12,6 +12,7 @@ from bot.conversation.errand import Finish, Stage, Work
 from bot.conversation.turn import Turn
 from bot.jobs.job import Job
 from storage import errands, subscribers
+from storage.outages import is_outage
 
 log = structlog.get_logger()
 
@@ -42,15 +43,32 @@ def _due(stages: Mapping[str, Stage], app: App) -> list[str]:
         return [str(one) for one in errands.next_in_line(connection, list(stages))]
 
 
+def _interrupted(_app: App) -> set[int]:
+    """Errands whose last attempt met a database outage, and so does not count. The database could not be told."""
+    return set()
+
+
 def _run(stages: Mapping[str, Stage], app: App, key: str) -> None:
+    interrupted = app.part(_interrupted)
     with app.db.begin() as connection:
         subscriber, waiting = subscribers.get(connection, int(key)), errands.of(connection, int(key))
         if not subscriber or not waiting or (errand := waiting[0]).kind not in stages:
             return
         # Counted first, so that an errand which kills its process is given up too.
-        errands.change(connection, errand, attempts=errand.attempts + 1)
-    work = Work(app, subscriber, errand)
-    finish: Finish = stages[errand.kind](work) if errand.attempts < MOST_ATTEMPTS else partial(_give_up, errand.kind)
+        attempt = errand.attempts + (errand.id not in interrupted)
+        errands.change(connection, errand, attempts=attempt)
+    interrupted.discard(errand.id)
+    try:
+        _attempt(stages[errand.kind], Work(app, subscriber, errand), attempt)
+    except Exception as error:
+        if is_outage(error):
+            interrupted.add(errand.id)
+        raise
+
+
+def _attempt(stage: Stage, work: Work, attempt: int) -> None:
+    errand = work.errand
+    finish: Finish = stage(work) if attempt <= MOST_ATTEMPTS else partial(_give_up, errand.kind)
 
     def end(turn: Turn) -> None:
         if following := finish(turn):

@@ -1,6 +1,6 @@
 """The sources that are switched on. A new source is one module and one entry here."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from importlib import import_module
@@ -74,6 +74,11 @@ def sources(app: App) -> Mapping[str, Source]:
 def general_feeds(app: App) -> list[Account]:
     """The news feeds that are offered to everyone."""
     return app.part(_general_feeds)
+
+
+def offer_to_everyone(app: App, accounts: Iterable[Account]) -> None:
+    """Have accounts of any source stand in as news feeds, in this process."""
+    general_feeds(app).extend(accounts)
 
 
 def _general_feeds(app: App) -> list[Account]:

@@ -40,7 +40,12 @@ def exported(person):
 
 
 def lasting(document):
-    return {key: value for key, value in json.loads(document).items() if key not in ("exported_at", "interests")}
+    """An uploaded display name gives way to whatever a source says of the account."""
+    found = json.loads(document)
+    found["accounts"] = {
+        role: [(one["key"], one["handle"]) for one in tied] for role, tied in found["accounts"].items()
+    }
+    return {key: value for key, value in found.items() if key not in ("exported_at", "interests")}
 
 
 @both_databases
@@ -81,6 +86,14 @@ def test_delete_leaves_no_row_in_any_table(bot, ada):
     assert "hold nothing about you" in ada.wait(seconds=1).text
     assert rows_about(bot, subscriber, marks) == set()
     assert lasting(exported(bo)) == lasting(others)
+
+
+def test_delete_leaves_neither_a_disowned_account_nor_copies_of_cards(bot, ada):
+    ada.join()
+    subscriber = ada.subscriber
+    for text in ("/unfollow @sample_you", "/delete", "yes"):
+        ada.say(text)
+    assert rows_about(bot, subscriber, ("sample_you", "shown:")) == set()
 
 
 def test_only_a_clear_yes_deletes(ada):
@@ -172,3 +185,16 @@ def test_an_archive_seeds_a_profile_and_an_oversized_one_is_not_downloaded(bot, 
     answer = ada.upload("tweets.js", archive_of("I love the rings of Saturn", "Hubble looked at Saturn again")).text
     assert "read 2 posts" in answer
     assert "Your top interests: Saturn" in answer
+
+
+@both_databases
+def test_an_upload_cannot_rename_accounts_for_others(bot, ada):
+    forger = bot.person(2)
+    forger.say("/start")
+    document = json.loads(exported(forger))
+    forged = [{"key": f"file:sample_{name}", "handle": "forged", "name": "Forged"} for name in ("tribun", "pitch")]
+    document["accounts"]["dropped"] = forged
+    forger.upload("quartile-export.json", json.dumps(document).encode())
+    seen = ada.say("/subscribe file:sample_wire").text + ada.wait(days=2).text + ada.say("/friends").text
+    assert "@sample_tribun" in seen
+    assert "forged" not in seen.lower()

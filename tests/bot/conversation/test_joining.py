@@ -1,6 +1,7 @@
 from datetime import time, timedelta
 
 import pytest
+import sqlalchemy as sa
 
 from bot.conversation.startup import first_invite
 from bot.demo.play import START, SUBSCRIBE
@@ -152,6 +153,19 @@ def test_work_that_keeps_failing_ends_in_an_apology(bot, ada, monkeypatch):
             bot.work()
     assert "went wrong on my side" in ada.wait(seconds=1).text
     assert not ada.read(errands.of)
+
+
+def test_an_outage_does_not_use_up_attempts(bot, ada, monkeypatch):
+    def down(work):
+        raise sa.exc.TimeoutError
+
+    ada.chat.say(SUBSCRIBE)
+    with monkeypatch.context() as patch:
+        patch.setitem(errand_jobs._NETWORK, "join", down)
+        for _ in range(errand_jobs.MOST_ATTEMPTS + 1):
+            with pytest.raises(sa.exc.TimeoutError):
+                bot.work()
+    assert ada.wait(seconds=1).cards
 
 
 def test_a_stranger_gets_one_reply(bot, ada):

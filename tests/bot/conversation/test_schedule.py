@@ -87,3 +87,10 @@ def test_after_thirty_silent_days_the_bot_asks_once_then_pauses(ada):
     assert "heard from you" not in ada.wait(days=2).text
     assert "I've paused" in ada.wait(days=1).text
     assert not ada.wait(days=1)
+
+
+def test_a_pause_can_end_on_a_named_day(ada):
+    for typed, day in {"until Monday": 16, "till tomorrow": 11, "cumaya kadar": 13, "salı'ya kadar": 17}.items():
+        ada.say(f"/pause {typed}")
+        assert ada.subscriber.resume_at == datetime(2026, 3, day, tzinfo=UTC)
+    assert "couldn't read" in ada.say("/pause until spring").text

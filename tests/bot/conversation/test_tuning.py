@@ -166,3 +166,28 @@ def test_no_input_is_met_with_silence(bot):
         assert person.do(person.chat.send, voice={"file_id": "v", "file_unique_id": "v", "duration": 1})
         assert person.do(person.chat.edit, 1, "/help")
         person.join()
+
+
+def test_turkish_subscribers_see_and_type_turkish_titles(bot):
+    person = bot.person(9, "tr")
+    first = person.join()
+    assert "Jüpiter" in first[0].text
+    card = first.cards.with_text("Jupiter")
+    assert "Jüpiter" in person.say("/neden", card).text
+    assert "Jüpiter" in person.say("harika", card).text
+    assert "Jüpiter · yer" in person.say("/ilgiler şampiyonlar ligi").text + person.say("/ilgiler jupiter").text
+    person.say("/sustur Jüpiter'i")
+    assert stances(person) == {("entity", "Jupiter", "muted")}
+    assert "Jupiter" in person.say("/language en").text + person.say("/mute").text
+    assert "Unmuted" in person.say("/unmute all").text
+
+
+def test_what_people_type_first_is_understood(ada):
+    ada.say("/start")
+    assert "read @sample_you" in ada.say("my handle is @Sample_You.").text
+    ada.say("/mute U.S., R.E.M.")
+    for more in ("/more 5", "daha fazla"):
+        assert "top quartile" in ada.say(more).text
+    assert stances(ada) == {("phrase", "u.s.", "muted"), ("phrase", "r.e.m.", "muted")}
+    assert "08:00 (Oslo)" in ada.press(ada.say("8am Oslo")[0], "/time").text
+    assert "on weekdays" in ada.say("/settings weekdays").text

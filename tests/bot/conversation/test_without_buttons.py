@@ -1,7 +1,9 @@
 import io
 import json
+from functools import partial
 
 import pytest
+import structlog
 from rich.console import Console
 from typer.testing import CliRunner
 
@@ -55,7 +57,8 @@ def test_on_x_a_turkish_first_word_chooses_turkish(dm):
     assert "Hesabın hangisi?" in dm("abone ol")
 
 
-def test_the_demo_plays_a_script_whatever_the_environment_holds(monkeypatch, tmp_path):
+def test_the_demo_plays_a_script_whatever_the_environment_holds(monkeypatch, tmp_path, request):
+    request.addfinalizer(partial(structlog.configure, **structlog.get_config()))
     monkeypatch.setenv("DATABASE_URL", f"sqlite:///{tmp_path}/real.db")
     monkeypatch.setenv("X_DAILY_BUDGET", "nonsense")
     result = CliRunner().invoke(command_line, ["demo"])
@@ -73,6 +76,13 @@ def test_the_demo_can_be_talked_to(monkeypatch):
         converse(demo)
         assert (demo.app.settings.home / "interests.png").exists()
     assert "11 Mart Çarşamba" in console.file.getvalue()
+
+
+def test_typed_interests_find_posts_in_the_demo():
+    with open_demo(Console(file=io.StringIO())) as demo:
+        demo.say("/subscribe space, football")
+        assert demo.number_of("NASA")
+        assert demo.number_of("Arsenal")
 
 
 def test_a_post_cannot_control_the_terminal(tmp_path, clock):

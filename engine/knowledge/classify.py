@@ -36,7 +36,8 @@ _NOUNS: dict[EntityType, str] = {
         video_game board_game console software website app application operating_system programming_language browser
         smartphone mobile_phone device automobile car aircraft ship weapon brand musical opera painting podcast
         sarki tekli kitap roman dizi video_oyunu yazilim otomobil dergi televizyon_programi""",
-    "Event": """event election referendum war battle conflict revolution attack massacre genocide protest disaster earthquake
+    "Event": """event election referendum war battle conflict revolution attack massacre genocide protest
+        disaster earthquake
         hurricane storm pandemic festival holiday ceremony award tournament championship competition contest season
         olympic_games world_cup grand_prix secim savas muharebe catisma deprem bayram turnuva sampiyona sezon odul""",
     "Thing": """language religion disease medical_condition species taxobox speciesbox animal plant breed food drink

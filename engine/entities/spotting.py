@@ -21,11 +21,11 @@ from engine.text.spelling import Speller
 
 LONGEST_NAME = 120
 # The tagger's confidence that a span needs, by its `Standing`: a known name, unknown, an ordinary word.
-CAPITALISED = (0.1, 0.5, 0.8)
-LOWER_CASE = (0.15, 0.55, 0.85)
-HASHTAG = (0.0, 0.5, 0.7)
-# The tagger learnt Turkish from an encyclopedia, and takes many an informal word for a name.
-UNKNOWN_TURKISH = 0.8
+CAPITALISED = (0.2, 0.5, 0.7)
+LOWER_CASE = (0.25, 0.5, 0.7)
+HASHTAG = (0.0, 0.45, 0.6)
+# The tagger learnt Turkish from an encyclopedia, and takes some informal words for names.
+UNKNOWN_TURKISH = 0.65
 NEVER = 2.0
 
 _SHORT_CAPITALS = 3

@@ -75,7 +75,7 @@ def report(label: str, outcomes: Sequence[Outcome], heads: int, found: float, ba
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--readers", type=int, default=100, help="how many to sample, each with a bot of their own")
-    parser.add_argument("--days", type=int, default=10)
+    parser.add_argument("--days", type=int, default=10, help="candidates' days that are left out count as misses")
     parser.add_argument("--daily", type=float, nargs="*", default=[inf, 0.25], help="caps in dollars; twice on day one")
     parser.add_argument("--together", type=int, default=0, help="also run so many subscribers on one bot")
     parser.add_argument("--split", choices=("candidates", "history"), default="candidates")

@@ -130,7 +130,7 @@ def entry_rows(matrix: Sparse) -> Ints:
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
 
 
-def with_values(matrix: Sparse, values: Floats) -> Sparse:
+def with_values(matrix: Sparse, values: NDArray[np.floating]) -> Sparse:
     return csr_array((values.astype(np.float32, copy=False), matrix.indices, matrix.indptr), matrix.shape)
 
 

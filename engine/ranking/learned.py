@@ -87,7 +87,7 @@ class LearnedRanking(Ranking):
         self.scores = (self._trust * inferred + explicit).astype(np.float32)
         self.unwanted = explicit < -NOTICEABLE
         tied = (authors["shares"] + authors["mentions"] + ranks)[writers] + self._followed + self._sharing > 0
-        self.evidence = self._weigh_evidence(tied, content, explicit)
+        self.evidence = self._weigh_evidence(tied, content, explicit.astype(np.float32))
 
     def _weigh_evidence(self, tied: Mask, content: Floats, explicit: Floats) -> Mask:
         about = self._signals["content"]

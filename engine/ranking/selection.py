@@ -170,7 +170,7 @@ class _Selection:
             # By its name too, in case the tagger missed it, and by its last word where that was left unlinked.
             surname = nil_key(alias_key(mute.label).rpartition(" ")[2])
             named = candidates.contents.mentions.dot(Bag.of({mute.key: 1})) > 0
-            for place in np.flatnonzero(candidates.contents.mentions.dot(Bag.of({surname: 1}))):
+            for place in np.flatnonzero(candidates.contents.mentions.dot(Bag.of({surname: 1}))).tolist():
                 mentions = self._item(place).annotation.mentions
                 named[place] |= any(mention.key == surname and mention.type == "Person" for mention in mentions)
             return named | containing(mute.label, candidates)

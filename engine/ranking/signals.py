@@ -114,7 +114,7 @@ def content_signals(interests: Interests, candidates: Candidates, authors: Signa
 
     # Familiar words say less about a post whose writer the reader is known to repost.
     novelty = 1 / (1 + np.float32(0.3) * authors["shares"][candidates.writers])
-    signals |= {name: signals[name] * novelty for name in CONTENT["word"]}
+    signals |= {name: (signals[name] * novelty).astype(np.float32) for name in CONTENT["word"]}
     signals |= _meaning_signals(interests.history, candidates)
     signals["names_close"] = np.zeros(len(candidates), np.float32)
     np.maximum.at(signals["names_close"], candidates.naming, closeness(authors)[candidates.named])

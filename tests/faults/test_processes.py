@@ -41,7 +41,7 @@ def congress_posts(shared, reader, path):
             if post["author"] in named:
                 moved = datetime.fromisoformat(post["created_at"]) + shift
                 print(json.dumps(post | {"created_at": moved.isoformat()}), file=file)
-    return str(path), [post["text"] for post in posts]
+    return str(path), [part["text"] for post in posts for part in (post, post.get("quote_of")) if part]
 
 
 def test_a_dislike_survives_a_crash_and_shapes_the_next_scheduled_digest(shared, postgres_url, telegram, tmp_path):

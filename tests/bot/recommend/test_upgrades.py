@@ -18,16 +18,17 @@ def install(app, title, *redirects):
 
 def test_a_rating_follows_its_entity_to_a_link_and_a_new_title_even_without_the_text(world):
     post, ada = world.post("bo", NEWS), world.subscribe("ada", "bo")
+    twin = world.subscribe("cy", "bo")
     world.rate(ada, world.send(ada)[0], 0)
     ((unlinked, weight),) = world.weights(ada).items()
-    assert unlinked.startswith("#") and weight < 0
+    assert unlinked.startswith("#") and weight < world.weights(twin)[unlinked]
     with world.app.db.begin() as connection:
         posts.withdraw(connection, [post.id])
     for title, *redirects in (["Barack Obama"], ["Barack H. Obama", "Barack Obama"]):
         install(world.app, title, *redirects)
         world.annotate()
         weights = world.weights(ada)
-        assert list(weights) == [title] and weights[title] < 0
+        assert list(weights) == [title] and weights[title] < world.weights(twin)[title]
 
 
 def test_a_mute_follows_a_renamed_title(world):

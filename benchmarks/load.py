@@ -79,15 +79,18 @@ def installation(knowledge: Path) -> Iterator[tuple[App, dict[str, str]]]:
             "quartile_home": home,
             "quartile_knowledge": str(knowledge.resolve()),
             "quartile_posts": f"{home}/posts.jsonl",
-            "quartile_log_level": "warning",
+            "quartile_log_level": "error",
         }
         with open_app(Settings.load(**given)) as app:
             yield app, os.environ | {name.upper(): value for name, value in given.items()}
 
 
-def work(environment: dict[str, str], workers: int, is_done: Callable[[], bool]) -> tuple[float, float]:
-    """Seconds from start until done, and the largest process's megabytes. `quartile run` is one of the workers."""
-    began, largest = time.monotonic(), 0
+def work(environment: dict[str, str], workers: int, is_done: Callable[[], bool]) -> tuple[float, float, float]:
+    """Seconds from start until done, and the largest process's megabytes, in all and without shared file pages.
+
+    `quartile run` is one of the workers.
+    """
+    began, largest, own = time.monotonic(), 0, 0
     with ExitStack() as stack:
         for command in ["run", *["worker"] * (workers - 1)]:
             process = stack.enter_context(subprocess.Popen([QUARTILE, command], env=environment))
@@ -97,9 +100,10 @@ def work(environment: dict[str, str], workers: int, is_done: Callable[[], bool])
                 raise TimeoutError("The work was not finished in time.")
             for child in psutil.Process().children(recursive=True):
                 with suppress(psutil.NoSuchProcess):
-                    largest = max(largest, child.memory_info().rss)
+                    memory = child.memory_info()
+                    largest, own = max(largest, memory.rss), max(own, memory.rss - memory.shared)
             time.sleep(0.5)
-        return time.monotonic() - began, largest / 2**20
+        return time.monotonic() - began, largest / 2**20, own / 2**20
 
 
 def rows(app: App, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> int:
@@ -125,8 +129,8 @@ def whole_day(count: int, workers: int, knowledge: Path) -> list[str]:
                 and is_annotated(app)
             )
 
-        seconds, megabytes = work(environment, workers, is_done)
-        figures = (count, rows(app, posts.posts, posts.IS_COLLECTED), rows(app, cards), workers, seconds, megabytes)
+        measured = work(environment, workers, is_done)
+        figures = (count, rows(app, posts.posts, posts.IS_COLLECTED), rows(app, cards), workers, *measured)
         return [f"{figure:,.0f}" for figure in figures]
 
 
@@ -144,7 +148,7 @@ def main(
     compare_on: Annotated[int, typer.Option(help="Posts to annotate with one worker and two; 0 skips that.")] = 60_000,
     knowledge: Path = KNOWLEDGE,
 ) -> None:
-    header = ["Subscribers", "Posts", "Cards", "Workers", "Seconds", "Largest process, MB"]
+    header = ["Subscribers", "Posts", "Cards", "Workers", "Seconds", "Largest process, MB", "Without mapped files"]
     print_table(header, [whole_day(size, workers, knowledge) for size in sizes or (1_000, 10_000)])
     if compare_on:
         one, two = (annotating_only(compare_on // POSTS_PER_SUBSCRIBER, count, knowledge) for count in (1, 2))

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
+from bot.half_emoji import mended
 from engine.errors import InputError
 
 T = TypeVar("T")
@@ -50,7 +51,7 @@ def read_records(path: Path, parse: Callable[[dict[str, Any]], T]) -> Iterator[T
         try:
             if line.startswith("[") and number == 1:
                 raise ValueError("expected one JSON object a line, not an array; `jq -c '.[]'` converts one")
-            record = json.loads(line)
+            record = json.loads(mended(line.encode()).decode())
             if not isinstance(record, dict):
                 raise ValueError("expected one JSON object a line")
             parsed = parse(record)

@@ -28,7 +28,7 @@ RowId = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 # Postgres refuses NUL, and UTF-8 has no lone surrogates.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_VALUES_PER_QUERY = 5000
+_VALUES_PER_QUERY = 2000
 
 
 class Text(sa.TypeDecorator[str]):

@@ -2,12 +2,12 @@
 
 import errno
 import io
-import os
 import sys
 
 import typer
 
 from bot.cli import annotate, database, demo, digest, doctor, knowledge, people, rank, run, status, worker
+from bot.tuning import tune_process
 from engine.errors import InputError
 
 BAD_INPUT = 2
@@ -38,8 +38,7 @@ app.add_typer(people.subscribers, name="subscribers")
 
 
 def main() -> None:
-    # The arrays here are small: a BLAS thread pool only takes cores from other work.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Posts hold letters that a Windows pipe or an ASCII locale lacks.
         sys.stdout.reconfigure(errors="replace")

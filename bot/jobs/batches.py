@@ -8,7 +8,7 @@ import structlog
 
 from bot.app import App
 from bot.jobs.job import Job
-from storage import subscribers
+from storage import annotations, subscribers
 from storage.outages import is_outage
 from storage.subscribers import Subscriber
 
@@ -17,6 +17,9 @@ log = structlog.get_logger()
 SHARDS = 16
 SUBSCRIBERS_PER_UNIT = 20
 RETRY_AFTER = timedelta(minutes=10)
+# Posts cost a fraction as much to take in all at once as subscriber by subscriber, so a backlog goes first.
+BACKLOG_POSTS = 2_000
+BACKLOG_WAITED_FOR = timedelta(minutes=5)
 
 
 def for_each_subscriber(
@@ -31,7 +34,10 @@ def for_each_subscriber(
 
     def due(app: App) -> list[str]:
         with app.db.connect() as connection:
-            waiting = sa.select(shard).where(due_at <= app.now(), ready).order_by(due_at)
+            is_behind = annotations.count(connection, annotations.unannotated(), BACKLOG_POSTS) == BACKLOG_POSTS
+            waiting = (
+                sa.select(shard).where(due_at <= app.now() - BACKLOG_WAITED_FOR * is_behind, ready).order_by(due_at)
+            )
             return list(dict.fromkeys(map(str, connection.scalars(waiting.limit(SHARDS * SUBSCRIBERS_PER_UNIT)))))
 
     def run(app: App, key: str) -> None:

@@ -25,7 +25,7 @@ COMMUNITY_RENEWED = timedelta(days=1)
 SMALL = 20_000
 """Up to so many posts, taking in new ones is cheap enough to do before every page."""
 LARGE_COMMUNITY_LAG = timedelta(minutes=10)
-SHARED_POOL_POSTS = 150_000
+SHARED_POOL_POSTS = 120_000
 """Beyond so many, one pool for everyone would outgrow a process's memory."""
 
 

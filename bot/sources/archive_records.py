@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec import field as named
 
-from bot.sources.half_emoji import mended
+from bot.half_emoji import mended
 from engine.errors import InputError
 
 Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]

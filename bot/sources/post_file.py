@@ -17,7 +17,6 @@ from engine.posts import Account, Counts, Link, Media, Post, Reference
 SOURCE = "file"
 _HANDLE = re.compile(r"(?<![\w/@])@(\w+(?:[.-]\w+)*)")
 _URL = re.compile(r"https?://[^\s<>]*[^\s<>.,;:!?)\]\"'”’…]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[./-](\d\d?)[./-]\d{2,4}\b")
 _ADVICE = "write it as 2020-10-05T18:32:40Z"
 # Below it lie a spreadsheet's day numbers and dates such as 20201005, which would all be read as 1970.
@@ -93,7 +92,7 @@ def account(handle: str, name: str = "") -> Account:
 
 def _post(record: dict[str, Any]) -> Post:
     line = msgspec.convert(record, _Line, strict=False)
-    text = _whole(line.text)
+    text = line.text
     links = {url: Link(url) for url in _URL.findall(text)} | {
         one.url: Link(one.url, one.title or "") for one in line.links or ()
     }
@@ -115,16 +114,11 @@ def _post(record: dict[str, Any]) -> Post:
     )
 
 
-def _whole(text: str) -> str:
-    """Half of a surrogate pair, left where an emoji was cut in two, cannot be stored or sent."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
-
-
 def _reference(given: _Reference | None) -> Reference | None:
     if given is None:
         return None
     author = account(given.author, given.author_name or "")
-    return Reference(post_id(given.id), author, _whole(given.text or ""), given.url or "")
+    return Reference(post_id(given.id), author, given.text or "", given.url or "")
 
 
 def _counts(given: _Counts | None) -> Counts | None:

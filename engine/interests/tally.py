@@ -27,7 +27,7 @@ from engine.interests.terms import addressed_accounts, count_entities, count_wor
 from engine.posts import Counts
 
 HALF_LIFE_DAYS = 30
-BATCH = 20_000
+BATCH = 5_000
 BUCKETS = 2**21
 """Term frequencies are kept by hash, so that a growing vocabulary takes no more room."""
 PROFILE_ENTRIES = 3_000_000

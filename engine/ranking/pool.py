@@ -22,7 +22,7 @@ from engine.posts import Account, Post
 from engine.ranking.form import Form
 from engine.ranking.phrases import searchable
 
-BATCH = 5_000
+BATCH = 2_000
 # What a stored candidate is, worst first.
 QUOTED, REPOST, ORIGINAL = range(3)
 

@@ -89,6 +89,11 @@ class Storm:
     def lose_database(self):
         """Postgres crashes. Under SQLite no file can be written, as when the disk is full."""
         self.leader()
+        # A process that cannot open its database at start-up exits and says so, which is no fault to survive.
+        for process in self.instances:
+            eventually(lambda one=process: self.bot.events(one, "leading") or self.bot.events(one, "standing_by"))
+        if self.worker:
+            eventually(lambda: self.bot.events(self.worker, "worker_ready"))
         self.use(0.3)
         if self.postgres:
             self.postgres.crash()

@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from bot.jobs import compose
+from bot.jobs import batches, compose
 from bot.recommend import catalogue
 from bot.recommend.models import models
 from bot.recommend.pages import plan_page
@@ -98,6 +98,13 @@ def test_a_day_has_one_scheduled_digest_even_if_it_falls_due_again(app, two_due)
         subscribers.change(connection, ids[0], next_digest_at=app.now())
     assert compose_all(app) == ids == [one.id for one in two_due]
     assert not compose.JOB.due(app)
+
+
+def test_digests_wait_for_a_backlog_of_posts_but_not_for_long(app, two_due, clock, monkeypatch):
+    monkeypatch.setattr(batches, "BACKLOG_POSTS", 1)
+    assert not compose.JOB.due(app)
+    clock.advance(minutes=5)
+    assert len(compose_all(app)) == 2
 
 
 def test_one_subscribers_failure_stays_theirs_and_is_retried(app, two_due, clock):

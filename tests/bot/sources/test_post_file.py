@@ -31,6 +31,12 @@ def test_handles_and_links_are_found_in_the_text(write):
     assert (post.quote_of.id, post.quote_of.author.key) == ("file:5", "file:cy")
 
 
+def test_half_an_emoji_in_any_field_becomes_a_replacement_mark(write, clock):
+    source = FileSource([write({**LINE, "text": "🚀 cut \ud83d", "author_name": "Ada \ud83d"})], clock)
+    (page,) = source.fetch(source.resolve("ada"), "", WHEN, 10)
+    assert (page.posts[0].text, page.account.name) == ("🚀 cut \ufffd", "Ada \ufffd")
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_bom_line_ends_and_blank_lines_change_nothing(write, tmp_path, pack):
     saved = tmp_path / "saved"

@@ -1,4 +1,4 @@
-"""X cuts text between the halves of an emoji, and msgspec refuses a whole document over one such half."""
+"""Services cut text between the halves of an emoji, and msgspec refuses a whole document over one such half."""
 
 import re
 

@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SHARED ?= ../shared
+SHARED := ../shared
+BENCH := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks
 
 .PHONY: demo test install knowledge bench
 
@@ -25,3 +26,29 @@ install: .venv/installed
 knowledge: install
 	$(BIN)/python -m benchmarks.shared_tables $(SHARED)/data/knowledge build/tables
 	$(BIN)/quartile knowledge import build/tables --out build/knowledge
+
+# Peers run in environments of their own: docs/benchmarks.md says what each needs.
+bench: knowledge
+	$(if $(and $(SPACY_PYTHON),$(PEER_PYTHON),$(TEST_POSTGRES_URL)),,$(error Set SPACY_PYTHON, PEER_PYTHON and TEST_POSTGRES_URL))
+	$(BENCH).shared_tables $(SHARED)/data/knowledge build/tables-simple --simple
+	$(BIN)/quartile knowledge import build/tables-simple --out build/knowledge-simple
+	$(BENCH).entities
+	$(BENCH).entities_speed --spacy-python $(SPACY_PYTHON)
+	$(BENCH).segmentation
+	$(BENCH).ranking --peer affinity --peer embedding --peer svm --peer-python $(PEER_PYTHON)
+	$(BENCH).ranking_signals
+	$(BENCH).ranking_thesis
+	$(BENCH).learning_curve
+	$(BENCH).page_speed
+	$(BENCH).knowledge_build --megabytes 100 --gensim $(PEER_PYTHON)
+	$(BENCH).knowledge_build --megabytes 1000 --gensim $(PEER_PYTHON)
+	$(BENCH).knowledge_scale
+	$(BENCH).sources $(SHARED)/contracts/samples/feeds $(SHARED)/data/archives/twitter-2024-alrocar.zip
+	$(BENCH).first_digest $(SHARED)/data/replay/congress/history.jsonl.gz
+	$(BENCH).x_cost --readers 60 --daily inf 0.25 0.1 0.05
+	$(BENCH).x_cost --daily --together 100 --days 3
+	$(BENCH).x_cost --split history --readers 30 --days 7
+	$(BENCH).conversation
+	$(BENCH).runtime sending latency --knowledge build/knowledge
+	$(BENCH).runtime latency memory --postgres --knowledge build/knowledge
+	$(BENCH).load

@@ -134,25 +134,34 @@ def whole_day(count: int, workers: int, knowledge: Path) -> list[str]:
         return [f"{figure:,.0f}" for figure in figures]
 
 
-def annotating_only(count: int, workers: int, knowledge: Path) -> float:
+def annotating_only(count: int, workers: int, knowledge: Path) -> tuple[float, float]:
+    """Seconds from the processes' start, and from the first stored batch, to the last."""
     with installation(knowledge) as (app, environment):
         write_day(path := app.settings.home / "posts.jsonl", count)
         with app.db.begin() as connection:
             posts.save(connection, post_file.read_posts(path), app.now())
-        return work(environment, workers, lambda: is_annotated(app))[0]
+        seconds = work(environment, workers, lambda: is_annotated(app))[0]
+        with app.db.connect() as connection:
+            times = posts.posts.c.annotated_at
+            first, last = connection.execute(sa.select(sa.func.min(times), sa.func.max(times))).one()
+        return seconds, (last - first).total_seconds()
 
 
 def main(
-    sizes: Annotated[list[int] | None, typer.Argument(help="Numbers of subscribers. Default: 1000 10000.")] = None,
+    sizes: Annotated[
+        list[int] | None, typer.Argument(help="Numbers of subscribers. Default: 1000 10000; 0 for none.")
+    ] = None,
     workers: int = 2,
-    compare_on: Annotated[int, typer.Option(help="Posts to annotate with one worker and two; 0 skips that.")] = 60_000,
+    compare_on: Annotated[int, typer.Option(help="Posts to annotate with one worker and two; 0 skips that.")] = 100_000,
     knowledge: Path = KNOWLEDGE,
 ) -> None:
     header = ["Subscribers", "Posts", "Cards", "Workers", "Seconds", "Largest process, MB", "Without mapped files"]
-    print_table(header, [whole_day(size, workers, knowledge) for size in sizes or (1_000, 10_000)])
+    print_table(header, (whole_day(size, workers, knowledge) for size in sizes or (1_000, 10_000) if size))
     if compare_on:
         one, two = (annotating_only(compare_on // POSTS_PER_SUBSCRIBER, count, knowledge) for count in (1, 2))
-        print(f"Annotating {compare_on:,} posts: {one:.0f} s on one worker, {two:.0f} s on two: {one / two:.2f} times")
+        spans = zip(("With start-up", "From the first batch to the last"), one, two, strict=True)
+        header = [f"Annotating {compare_on:,} posts", "One worker, s", "Two, s", "Times as fast"]
+        print_table(header, ([name, f"{slow:.1f}", f"{fast:.1f}", f"{slow / fast:.2f}"] for name, slow, fast in spans))
 
 
 if __name__ == "__main__":

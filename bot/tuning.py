@@ -2,9 +2,11 @@
 
 import gc
 import os
+import platform
 
 # Posts are loaded by the hundred thousand and hold no cycles; at the default of 700, collecting takes half the time.
 ALLOCATIONS_PER_COLLECTION = 50_000
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
 
 def tune_process() -> None:
@@ -12,3 +14,13 @@ def tune_process() -> None:
     # The arrays here are small: a BLAS thread pool only takes cores from other work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
+
+
+def keep_heap_small() -> None:
+    """For processes that live long. Left alone, glibc keeps a heap for each thread, and freed arrays in each."""
+    if platform.libc_ver()[0] == "glibc":
+        import ctypes
+
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_ARENA_MAX, 1)
+        libc.mallopt(_M_MMAP_THRESHOLD, 2**20)

@@ -43,7 +43,12 @@ def main() -> None:
         # Posts hold letters that a Windows pipe or an ASCII locale lacks.
         sys.stdout.reconfigure(errors="replace")
     try:
-        app()
+        sys.exit(app(standalone_mode=False))
+    except typer.TyperException as error:
+        print(error.format_message(), file=sys.stderr)
+        sys.exit(error.exit_code)
+    except typer.Abort:
+        sys.exit("Stopped.")
     except InputError as error:
         print(error, file=sys.stderr)
         sys.exit(BAD_INPUT)

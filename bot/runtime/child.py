@@ -1,6 +1,5 @@
 """Runs units in a child process, which shares no interpreter lock with replies and can give its memory back."""
 
-import os
 import pickle
 import subprocess
 import sys
@@ -69,12 +68,9 @@ class Child:
 
 class _Process:
     def __init__(self) -> None:
-        # -P keeps the working folder off the import path. A malloc arena for each thread would never be reused.
-        command, environment = (
-            [sys.executable, "-P", "-m", "bot.runtime.units"],
-            {"MALLOC_ARENA_MAX": "2", **os.environ},
-        )
-        self._popen = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+        # -P keeps the working folder off the import path.
+        command = [sys.executable, "-P", "-m", "bot.runtime.units"]
+        self._popen = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._running: dict[Unit, tuple[Future[None], float]] = {}
         self._born = self._idle_since = time.monotonic()
         self._longest_unit = 0.0

@@ -15,6 +15,7 @@ from bot.runtime import monitor
 from bot.runtime.lane import Lane
 from bot.runtime.loop import Loop, log
 from bot.settings import Settings
+from bot.tuning import keep_heap_small
 
 # Docker waits ten seconds after SIGTERM before it kills.
 GRACE_SECONDS = 5
@@ -24,6 +25,7 @@ LAST_MOMENT_SECONDS = 9
 @contextmanager
 def service(settings: Settings) -> Iterator[tuple[App, Event]]:
     """The event is set by SIGTERM or Ctrl-C."""
+    keep_heap_small()
     logs.configure(settings)
     stopping = Event()
 

@@ -13,7 +13,7 @@ from bot.app import App
 from bot.jobs.registry import JOBS
 from bot.runtime.loop import log_failure
 from bot.runtime.queue import Unit
-from bot.tuning import tune_process
+from bot.tuning import keep_heap_small, tune_process
 from storage.database import connect
 
 BACKGROUND_NICENESS = 10
@@ -23,6 +23,7 @@ THREADS = 32
 
 def serve() -> None:
     tune_process()
+    keep_heap_small()
     # A terminal or service manager signals every process, and the parent decides when this one is done.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, signal.SIG_IGN)

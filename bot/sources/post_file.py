@@ -81,7 +81,7 @@ def post_id(written: str | int) -> str:
     return f"{SOURCE}:{str(written).strip()}"
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=8_192)
 def account(handle: str, name: str = "") -> Account:
     """Handles compare without case."""
     handle = unicodedata.normalize("NFC", handle).strip().removeprefix("@")

@@ -18,7 +18,7 @@ RELATED_PER_ENTITY = 8
 CATEGORIES_PER_ENTITY = 8
 LARGEST_CATEGORY = 20_000
 """Beyond this a category is like "Living people": it says nothing."""
-CACHED_ENTITIES = 30_000
+CACHED_ENTITIES = 10_000
 
 
 class Categories(NamedTuple):

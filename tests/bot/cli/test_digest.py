@@ -43,6 +43,8 @@ def test_an_archive_seeds_the_profile(shared):
     ("arguments", "cause"),
     [
         (["nobody", "--posts", POSTS], "no account nobody"),
+        (["ada", "--post", POSTS], "No such option"),
+        ([], "Missing argument"),
         (["ada", "--posts", "absent.jsonl"], "Cannot read absent.jsonl"),
         (["sample_you", "--posts", POSTS, "--knowledge", "absent"], "absent"),
     ],

@@ -34,7 +34,7 @@ def test_a_card_as_plain_text():
         "Ada Park @ada · 3 h ago · shared by @bo and @cy",
         "Europa Clipper is on course.",
         "https://x.com/ada/status/9",
-        "Why: NASA, Jupiter · you share posts by @ada",
+        "Why: NASA, Jupiter · you repost or quote @ada",
     ]
 
 

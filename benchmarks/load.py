@@ -148,9 +148,7 @@ def annotating_only(count: int, workers: int, knowledge: Path) -> tuple[float, f
 
 
 def main(
-    sizes: Annotated[
-        list[int] | None, typer.Argument(help="Numbers of subscribers. Default: 1000 10000; 0 for none.")
-    ] = None,
+    sizes: Annotated[list[int] | None, typer.Argument(help="Subscribers; 0 for none. Default: 1000 10000.")] = None,
     workers: int = 2,
     compare_on: Annotated[int, typer.Option(help="Posts to annotate with one worker and two; 0 skips that.")] = 100_000,
     knowledge: Path = KNOWLEDGE,

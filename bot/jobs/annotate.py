@@ -7,7 +7,7 @@ from bot.app import App
 from bot.jobs.job import Job
 from storage import annotations
 
-POSTS_PER_UNIT = 500
+POSTS_PER_UNIT = 1_000
 MOST_UNITS_AT_ONCE = 16
 
 

@@ -25,7 +25,7 @@ FAILURES_BEFORE_ALERT = 4
 QUICK_SECONDS, QUICK_REPEATS = 0.05, 20
 # The tick follows the wall clock, and stalls when that is put back.
 WITHOUT_TICK_SECONDS = 2
-WORKER_LOOK_SECONDS = 0.05
+WORKER_LOOK_SECONDS = 0.25
 
 
 @dataclass

@@ -15,7 +15,7 @@ from engine.knowledge.keys import display_name
 from engine.knowledge.values import Candidate, Entity, Kind
 from engine.text.turkish import uninflected
 
-CACHED_NAMES = 16_000
+CACHED_NAMES = 8_000
 MOST_SENSES = 6
 
 # Weights are in links of English Wikipedia, whose most linked article has about this many.

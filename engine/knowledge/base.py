@@ -21,7 +21,7 @@ from engine.knowledge.values import TYPES, Alias, Candidate, Entity, Kind
 
 AMBIGUOUS = 128
 """Set in an alias's flags, whose lower bits hold its type."""
-CACHED_LOOKUPS = 16_000
+CACHED_LOOKUPS = 8_000
 POSTINGS_AT_ONCE = 2048
 
 

@@ -35,7 +35,7 @@ def annotate(
     base = KnowledgeBase.open(knowledge) if knowledge else KnowledgeBase.open(_default_folder(), missing_ok=True)
     if method is Method.segment and not len(base):
         raise InputError("The segment method needs a knowledge base: make one with `quartile knowledge build`.")
-    identity = lru_cache(8_000)(_identity)
+    identity = lru_cache(8_000)(lambda key: {"link": key} if base.is_only_own(key) else _identity(key))
     posts, ahead = tee(read_texts(file))
     annotations = annotate_stream(((post.text, post.lang or "") for post in ahead), base, method.value, threads)
     with progress("Annotating") as advance:

@@ -122,7 +122,7 @@ def lookup(
                 "titles": {lang: title for lang in base.languages if (title := base.title(entity.key, lang))},
                 "description": base.description(entity.key),
                 "categories": base.categories(entity.key)[:10],
-                "url": wikipedia_url(entity.key),
+                "url": None if base.is_only_own(entity.key) else wikipedia_url(entity.key),
             }
         )
 

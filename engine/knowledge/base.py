@@ -145,6 +145,10 @@ class KnowledgeBase:
             number = self._former_keys_entity[former]
         return None if number is None else self._entity_at(number)
 
+    def is_only_own(self, key: str) -> bool:
+        """Whether the operator added the entity, and no Wikipedia article is known for it."""
+        return key in self._own_entities and self._own_entities[key].id >= len(self._keys)
+
     def current_key(self, key: str) -> str:
         """What a key from any earlier version is called now. Unknown keys stay as they are."""
         entity = self.entity(key)

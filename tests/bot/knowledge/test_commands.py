@@ -61,6 +61,7 @@ def test_a_local_dump_finds_its_tables_and_is_never_replaced_by_update(run, tmp_
 def test_own_entities_need_no_built_base(run):
     run("add", "Quill Labs")
     assert found(run("lookup", "quill-labs")) == ["Quill Labs"]
+    assert "wikipedia.org" not in run("lookup", "quill-labs").stdout
 
 
 @pytest.mark.parametrize(

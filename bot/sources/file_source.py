@@ -58,7 +58,7 @@ class FileSource:
         newest = timeline[end - 1].post if end else None
         if cursor != (seen := f"{end}:{newest.id}" if newest else ""):
             posts = [entry.post for entry in timeline[max(first, end - limit) : end]]
-            yield Page(posts, seen, newest and newest.author)
+            yield Page(posts, seen, newest.author if newest else None)
 
     def follows(self, account: Account, limit: int) -> list[Account]:
         return []

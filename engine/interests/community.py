@@ -56,7 +56,7 @@ class Community:
         self.times_mentioned = with_values(mentions, np.log1p(mentions.data)).sum(axis=0)
 
         # Each account counts as engaging with itself, which makes a direct tie a kind of likeness.
-        selves = eye_array(self.size, dtype=np.float32, format="csr") * 2
+        selves = csr_array(eye_array(self.size, dtype=np.float32)) * np.float32(2)
         ties = csr_array(shares + mentions + selves)
         self.distinction = (1 / np.sqrt(1 + np.log1p(ties.sum(axis=0)))).astype(np.float32)
         """How much a tie to the account says: little, if everyone has one."""

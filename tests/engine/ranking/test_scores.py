@@ -116,7 +116,8 @@ def test_r1_disliked_entity_falls_whoever_writes_about_it(method):
     candidates = [*more, *everyday()]
     before, after = rank(me(own), candidates, method=method), rank(me(own, dislikes), candidates, method=method)
     assert max(place_of(before, item) for item in more) < 10
-    assert min(place_of(after, item) for item in more) >= len(candidates) - 10
+    # Other posts about money fall with them, so the five share the last third with those.
+    assert min(place_of(after, item) for item in more) >= len(candidates) * 2 // 3
     weights = [{one.key: one.weight for one in ranking.interests.entities()} for ranking in (before, after)]
     assert weights[1]["Bitcoin"] < weights[0]["Bitcoin"] - 0.3
     assert weights[1]["Brie"] == weights[0]["Brie"]

@@ -76,11 +76,6 @@ def private_id(subscriber_id: int, post_id: str) -> str:
     return f"private:{subscriber_id}:{post_id}"
 
 
-def public_id(post_id: str) -> str:
-    """The id that a post has at its source, whether this copy is private or not."""
-    return post_id.split(":", 2)[2] if post_id.startswith("private:") else post_id
-
-
 def save_private(
     connection: sa.Connection,
     subscriber_id: int,

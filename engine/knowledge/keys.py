@@ -33,10 +33,6 @@ def _unpunctuated(text: str) -> str:
     return folded.encode().translate(_ASCII_TABLE, b".'").decode()
 
 
-def entity_key(title: str, lang: str) -> str:
-    return title if lang == ENGLISH else f"{lang}:{title}"
-
-
 def split_key(key: str) -> tuple[str, str]:
     """The language and the title."""
     foreign = _FOREIGN_KEY.fullmatch(key)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from alembic import context
 
-from storage.database import all_tables, connect
+from storage.database.connection import all_tables, connect
 
 
 def plain_type(kind: str, item: Any, _context: Any) -> str | Literal[False]:

@@ -12,17 +12,18 @@ from functools import partial
 from rich.console import Console
 
 from bot.channels.terminal import CHAT
-from bot.cli.demo import quieten_logs
+from bot.cli.demo.command import quieten_logs
+from bot.cli.demo.play import SUBSCRIBE, Demo, open_demo
 from bot.conversation import limits
-from bot.conversation.handler import handle
-from bot.conversation.words import Words
-from bot.demo.play import SUBSCRIBE, Demo, open_demo
+from bot.conversation.i18n import Words
+from bot.conversation.router import handle
 from bot.messages import Incoming, Said
 from engine.annotations import Annotation, Mention
 from engine.posts import Account, Post
 from engine.readers import Preference
 from engine.reasons import Evidence, Interest
-from storage import annotations, interests, posts, preferences, ratings, subscribers, ties
+from storage.content import annotations, posts
+from storage.people import interests, preferences, ratings, subscribers, ties
 
 REPEATS = 15
 INTERESTS = RATINGS = 3000
@@ -67,7 +68,7 @@ def fill_to_the_limits(demo: Demo) -> None:
 
 
 def draw_graph(count: int) -> None:
-    from bot.conversation.pictures import Node, interest_graph
+    from bot.conversation.rendering.pictures import Node, interest_graph
 
     nodes = [Node(f"Name number {n}", "Person", 1 / (n + 1), {f"@f{n % 9}": 0.1, "You": 0.1}) for n in range(count)]
     interest_graph(Words(), nodes, count)

@@ -14,8 +14,8 @@ from importlib import import_module
 from itertools import cycle, islice
 from pathlib import Path
 
-from bot.collecting.gather import FRIEND_POSTS, OWN_POSTS
-from bot.sources.post_file import read_posts
+from bot.collecting.gather import OWN_POSTS, POSTS_FETCHED_PER_FRIEND
+from bot.sources.files.post_file import read_posts
 
 FRIENDS = 20
 LATENCY_SECONDS = 0.2
@@ -24,7 +24,7 @@ LATENCY_SECONDS = 0.2
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("posts", type=Path)
-    wanted = OWN_POSTS + FRIENDS * FRIEND_POSTS
+    wanted = OWN_POSTS + FRIENDS * POSTS_FETCHED_PER_FRIEND
     texts = cycle([post.text for post in islice(read_posts(parser.parse_args().posts), wanted)])
     # Imported by name because the tests have no type annotations.
     bluesky = import_module("tests.servers.bluesky").BlueskyServer(latency=LATENCY_SECONDS)
@@ -32,7 +32,7 @@ def main() -> None:
         reader = bluesky.account("reader.bsky.social")
         friends = [bluesky.account(f"friend{number}.bsky.social") for number in range(FRIENDS)]
         reader.follow(*friends)
-        for account, count in [(reader, OWN_POSTS), *((friend, FRIEND_POSTS) for friend in friends)]:
+        for account, count in [(reader, OWN_POSTS), *((friend, POSTS_FETCHED_PER_FRIEND) for friend in friends)]:
             for age in range(1, count + 1):
                 account.post(next(texts), at=datetime.now(UTC) - timedelta(hours=3 * age))
         settings = {**bluesky.environment, "QUARTILE_FEEDS": "", "QUARTILE_WIKIS": "", "QUARTILE_HOME": home}

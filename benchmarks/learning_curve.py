@@ -22,9 +22,9 @@ from bot.channels.registry import channels
 from bot.runtime.inline import poll, settle
 from bot.schedule import next_digest_at
 from bot.settings import Settings
-from bot.sources.post_file import read_posts
+from bot.sources.files.post_file import read_posts
 from engine.posts import Account
-from storage import digests, subscribers, ties
+from storage.people import digests, subscribers, ties
 from tests.servers.telegram import Telegram
 
 DAYS = 10
@@ -80,7 +80,7 @@ def main(knowledge: Path = KNOWLEDGE) -> None:
             for day in range(DAYS):
                 clock.time += timedelta(days=1)
                 settle(app)
-                subjects = [taste[2 * day >= DAYS] for taste in tastes]
+                subjects = [rating_model[2 * day >= DAYS] for rating_model in tastes]
                 rated = [read_digest(app, *one, subject, True) for one, subject in zip(readers, subjects, strict=True)]
                 unrated = [read_digest(app, *control, subject, False) for subject in subjects]
                 rows.append([str(day + 1), fmean(rated), fmean(unrated)])

@@ -24,9 +24,10 @@ import typer
 from benchmarks.entity_sets import CONGRESS, KNOWLEDGE, QUARTILE, print_table, read
 from bot.app import App, open_app
 from bot.settings import Settings
-from bot.sources import post_file
-from storage import annotations, interests, posts, subscribers, ties
-from storage.digests import cards, digests
+from bot.sources.files import post_file
+from storage.content import annotations, posts
+from storage.people import interests, subscribers, ties
+from storage.people.digests import cards, digests
 from tests.conftest import postgres_database
 from tests.servers.telegram import Telegram
 

@@ -16,15 +16,16 @@ import typer
 
 from benchmarks.entity_sets import CONGRESS, KNOWLEDGE, print_table
 from bot.app import App, open_app
+from bot.digests.models import models
+from bot.digests.planning import rank_candidates
 from bot.jobs import annotate
-from bot.recommend.models import models
-from bot.recommend.pages import rank_candidates
-from bot.recommend.spans import OWN_POSTS
 from bot.settings import Settings
-from bot.sources.post_file import read_posts
+from bot.sources.files.post_file import read_posts
+from bot.windows import OWN_POSTS
 from engine.posts import Post
 from engine.ranking.selection import select_page
-from storage import posts, ratings, subscribers, ties
+from storage.content import posts
+from storage.people import ratings, subscribers, ties
 from tests.conftest import postgres_database
 
 RATINGS = 100

@@ -13,7 +13,7 @@ import typer
 
 from benchmarks.entity_sets import CONGRESS, KNOWLEDGE, print_table
 from benchmarks.ranking_signals import mean_over_readers, ndcg_at_ten
-from engine.interests.community import LATEST_POSTS
+from engine.interests.community import POSTS_PER_FRIEND
 from engine.interests.friends import FRIENDS
 from engine.interests.graph import Interests
 from engine.interests.sparse import Floats, Mask
@@ -41,7 +41,7 @@ def main(knowledge: Path = KNOWLEDGE, cache: Path = CACHE) -> None:
         for friends in FRIEND_COUNTS:
             interests = Interests(reader, day.candidates.pool.community, base, day.now, friends)
             for posts, ranked in product(POST_COUNTS, (True, False)):
-                if ranked or (friends, posts) == (FRIENDS, LATEST_POSTS):
+                if ranked or (friends, posts) == (FRIENDS, POSTS_PER_FRIEND):
                     scores = day.candidates.contents.mentions.dot(interests.thesis_scores(ranked, posts))
                     found = measures(scores[judged], engaged[judged])
                     results[friends, posts, ranked].append((min(reader.accounts), found))

@@ -19,9 +19,10 @@ from typing import Any
 import psutil
 
 from bot.messages import Outgoing, Span
-from bot.sources.post_file import account
-from storage import outbox, subscribers, ties
-from storage.database import open_database
+from bot.sources.files.post_file import account
+from storage.database.connection import open_database
+from storage.messaging import outbox
+from storage.people import subscribers, ties
 from tests.faults.postgres import OwnPostgres
 from tests.faults.posts import write_posts
 from tests.faults.processes import Deployment, eventually, subscribe

@@ -18,9 +18,9 @@ from pathlib import Path
 import feedparser
 import httpx
 
-from bot.sources.archive import read_archive
-from bot.sources.feed_entries import entry_post, parse_feed
-from bot.sources.web import Answer
+from bot.sources.archive.reader import read_archive
+from bot.sources.feeds.entries import entry_post, parse_feed
+from bot.sources.http.client import Answer
 from engine.posts import Account
 
 RUNS = 5

@@ -14,15 +14,16 @@ from unittest.mock import patch
 
 from bot.app import App, open_app
 from bot.collecting.gather import gather, resolve
+from bot.digests.planning import plan_page
 from bot.jobs import collect, compose, rebuild
 from bot.jobs.job import Job
-from bot.recommend.pages import plan_page
 from bot.settings import Settings
 from bot.sources.addresses import Address
 from engine.annotations import Annotation
 from engine.entities.annotator import Annotator
 from engine.posts import Post, Reference, local_id
-from storage import digests, outbox, subscribers, ties
+from storage.messaging import outbox
+from storage.people import digests, subscribers, ties
 from tests.servers.x import X
 from tests.servers.x_world import Tweet, time_of
 

@@ -6,7 +6,7 @@ import structlog
 from bot.app import App
 from bot.logs import secret_hider
 from bot.messages import Outgoing, Span
-from storage import alerts, outbox
+from storage.messaging import alerts, outbox
 
 log = structlog.get_logger()
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from bot.settings import Settings
 from engine.errors import InputError
-from storage.database import open_database
+from storage.database.connection import open_database
 
 T = TypeVar("T")
 Clock = Callable[[], datetime]

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bot.half_emoji import mended
+from bot.json_repair import mended
 from engine.errors import InputError
 
 T = TypeVar("T")

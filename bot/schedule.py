@@ -3,7 +3,7 @@
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from storage.subscribers import Subscriber
+from storage.people.subscribers import Subscriber
 
 
 def local_date(subscriber: Subscriber, instant: datetime) -> date:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from bot.app import open_app
 from bot.settings import Settings
-from storage.database import connect, open_database
+from storage.database.connection import connect, open_database
 
 SHARED = Path(__file__).parents[2] / "shared"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.doctor.setup import setting_names
+from bot.cli.doctor.setup import setting_names
 from bot.settings import Environment, Settings
 from bot.sources.x.budget import XSettings
 from tests.servers.web import Reply, WebServer

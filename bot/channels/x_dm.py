@@ -27,7 +27,7 @@ from bot.sources.x.parsing import key, readable
 from bot.sources.x.wire import Answer, Event, Sent, User, first_id_at
 from engine.errors import InputError
 from engine.posts import local_id
-from storage import cursors
+from storage.content import cursors
 
 log = structlog.get_logger()
 

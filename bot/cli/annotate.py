@@ -27,7 +27,7 @@ def annotate(
     from itertools import tee
 
     from bot.cli.output import print_json, progress
-    from bot.sources.post_file import read_texts
+    from bot.sources.files.post_file import read_texts
     from engine.entities.parallel import annotate_stream
     from engine.errors import InputError
     from engine.knowledge.base import KnowledgeBase

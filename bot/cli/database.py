@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from storage.transfer import Counts
+    from storage.database.backup import Counts
 
 commands = typer.Typer(help="Back up, restore or move the database.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -17,7 +17,7 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
     from rich.filesize import decimal
 
     from bot.settings import Settings
-    from storage.transfer import back_up
+    from storage.database.backup import back_up
 
     back_up(Settings.load().database, file)
     typer.echo(f"Backed up to {file} ({decimal(file.stat().st_size)}).")
@@ -28,7 +28,7 @@ def restore(file: Annotated[Path, typer.Argument(help="A backup made by this or 
     """Fill the configured database, which must be new or empty, from a backup."""
     from bot.settings import Settings
     from engine.errors import InputError
-    from storage import transfer
+    from storage.database import backup as transfer
 
     settings = Settings.load()
     try:
@@ -42,7 +42,7 @@ def restore(file: Annotated[Path, typer.Argument(help="A backup made by this or 
 def move(url: Annotated[str, typer.Argument(help="Such as postgresql://quartile@localhost/quartile.")]) -> None:
     """Copy the configured database into a new or empty one. Stop the bot first."""
     from bot.settings import Settings
-    from storage import transfer
+    from storage.database import backup as transfer
 
     counts = transfer.move(Settings.load().database, url)
     typer.echo(f"Copied {_summary(counts)}. Set DATABASE_URL to the new database and start the bot.")

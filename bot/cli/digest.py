@@ -20,8 +20,8 @@ def digest(
     """Print one digest, with no bot."""
     from bot import logs
     from bot.channels.terminal import printable
-    from bot.conversation.cards import card_text, why_text
-    from bot.recommend.one_off import one_digest
+    from bot.cli.one_off import one_digest
+    from bot.conversation.rendering.cards import card_text, why_text
     from bot.settings import Settings
     from engine.knowledge.base import KnowledgeBase
     from engine.posts import local_id

@@ -6,7 +6,9 @@ import sys
 
 import typer
 
-from bot.cli import annotate, database, demo, digest, doctor, knowledge, people, rank, run, status, worker
+from bot.cli import annotate, database, digest, knowledge, people, rank, run, status, worker
+from bot.cli.demo import command as demo
+from bot.cli.doctor import command as doctor
 from bot.tuning import tune_process
 from engine.errors import InputError
 

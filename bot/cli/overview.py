@@ -7,12 +7,14 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from bot.app import App
+from bot.digests.rating import quality
 from bot.jobs.registry import JOBS
-from bot.recommend.rating import quality
 from bot.sources.registry import KINDS, switched_on
 from bot.sources.x.budget import dollars, millionths
-from storage import alerts, cursors, digests, inbox, outbox, spend
-from storage.subscribers import subscribers
+from storage.content import cursors, spend
+from storage.messaging import alerts, inbox, outbox
+from storage.people import digests
+from storage.people.subscribers import subscribers
 
 _LABEL_WIDTH = 13
 _DAYS_LISTED = 7

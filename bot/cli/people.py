@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import sqlalchemy as sa
 
     from bot.app import App
-    from storage.subscribers import Subscriber
+    from storage.people.subscribers import Subscriber
 
 Who = Annotated[str, typer.Argument(help="An ID or a CHAT from `quartile subscribers list`.")]
 
@@ -48,11 +48,11 @@ def new_invite(
     """Print a new invite code."""
     from datetime import timedelta
 
-    import storage.invites
+    import storage.people.invites
 
     with _transaction() as (app, connection):
         now = app.now()
-        code = storage.invites.create(connection, now, uses, now + timedelta(days=days) if days else None, note)
+        code = storage.people.invites.create(connection, now, uses, now + timedelta(days=days) if days else None, note)
     typer.echo(code)
     typer.echo(f"Send it to the bot, or share https://t.me/YOUR_BOT?start={code}", err=True)
 
@@ -60,10 +60,10 @@ def new_invite(
 @invites.command("list")
 def list_invites() -> None:
     """Show the invites that can still be used."""
-    import storage.invites
+    import storage.people.invites
 
     with _transaction() as (app, connection):
-        usable = storage.invites.usable(connection, app.now())
+        usable = storage.people.invites.usable(connection, app.now())
     rows = [
         (one.code, one.uses_left, one.expires_at.date() if one.expires_at else "never", one.first * "yours" or one.note)
         for one in usable
@@ -74,10 +74,10 @@ def list_invites() -> None:
 @invites.command()
 def revoke(code: Annotated[str, typer.Argument(help="The code, or a link that holds it.")]) -> None:
     """Stop an invite from working. Those who have used it stay."""
-    import storage.invites
+    import storage.people.invites
 
     with _transaction() as (_, connection):
-        if not storage.invites.revoke(connection, code.strip().rpartition("=")[2].lower()):
+        if not storage.people.invites.revoke(connection, code.strip().rpartition("=")[2].lower()):
             raise InputError(f"There is no unused invite {code.strip()}; `quartile invite list` shows them.")
     typer.echo("Revoked.", err=True)
 
@@ -85,11 +85,11 @@ def revoke(code: Annotated[str, typer.Argument(help="The code, or a link that ho
 @subscribers.command("list")
 def list_subscribers() -> None:
     """Show every subscriber, with their accounts and schedule."""
-    import storage.subscribers
-    from storage import profiles
+    import storage.people.subscribers
+    from storage.people import profiles
 
     with _transaction() as (_, connection):
-        everyone, handles = storage.subscribers.where(connection), profiles.own_handles(connection)
+        everyone, handles = storage.people.subscribers.where(connection), profiles.own_handles(connection)
     rows = [
         (
             *(one.id, one.chat, one.status, one.language, f"{one.local_time:%H:%M} {one.zone}"),
@@ -101,9 +101,9 @@ def list_subscribers() -> None:
 
 
 def _find(connection: "sa.Connection", who: str) -> "Subscriber":
-    import storage.subscribers
+    import storage.people.subscribers
 
-    for subscriber in storage.subscribers.where(connection):
+    for subscriber in storage.people.subscribers.where(connection):
         if who.strip().lower() in (str(subscriber.id), subscriber.chat):
             return subscriber
     raise InputError(f"There is no subscriber {who.strip()}; `quartile subscribers list` shows them.")
@@ -112,7 +112,7 @@ def _find(connection: "sa.Connection", who: str) -> "Subscriber":
 @subscribers.command()
 def export(who: Who) -> None:
     """Print what the subscriber's own /export would send them."""
-    from bot.conversation.export import describe, encode
+    from bot.conversation.commands.export import describe, encode
 
     with _transaction() as (app, connection):
         typer.echo(encode(describe(connection, _find(connection, who), app.now())), nl=False)
@@ -124,7 +124,7 @@ def remove(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Delete a subscriber and everything stored about them, as their own /delete does."""
-    from bot.conversation.membership import erase
+    from bot.conversation.commands.membership import erase
 
     with _transaction() as (app, connection):
         found = _find(connection, who)

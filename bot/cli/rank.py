@@ -30,7 +30,7 @@ def rank(
     """Rank each day's candidates for each reader, as JSON Lines."""
     from bot.cli.output import print_json, progress
     from bot.settings import Settings
-    from bot.sources import replay_files
+    from bot.sources.files import replay_files
     from engine.errors import InputError
     from engine.interests.graph import build_interests
     from engine.knowledge.base import KnowledgeBase

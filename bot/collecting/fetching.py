@@ -17,10 +17,10 @@ from msgspec.structs import replace
 from bot.app import App
 from bot.collecting import health
 from bot.sources.registry import KINDS
-from bot.sources.source import Page, Source, SourceError
+from bot.sources.source import FetchedPage, Source, SourceError
 from engine.posts import Account, local_id, source_of
-from storage import accounts, cursors, posts
-from storage.cursors import Cursor
+from storage.content import accounts, cursors, posts
+from storage.content.cursors import Cursor
 
 log = structlog.get_logger()
 
@@ -51,7 +51,7 @@ class Order:
 class _Reading:
     order: Order
     before: Cursor
-    pages: list[Page] = field(default_factory=list)
+    pages: list[FetchedPage] = field(default_factory=list)
     error: SourceError | None = None
     asked: bool = False
 

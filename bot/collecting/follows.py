@@ -9,11 +9,12 @@ from bot.collecting import health
 from bot.sources.registry import is_free, source_for
 from bot.sources.source import SourceError
 from engine.posts import Account, source_of
-from storage import accounts, cursors, subscribers, ties
+from storage.content import accounts, cursors
+from storage.people import subscribers, ties
 
 log = structlog.get_logger()
 
-FOLLOWS = 500
+FOLLOWS_LISTED = 500
 FOLLOWS_EVERY = timedelta(days=7)
 
 
@@ -33,7 +34,7 @@ def refresh_follows(app: App, subscriber_id: int) -> bool:
             if source in held:
                 raise held[source]
             if is_free(app, source):
-                listed = source_for(app, source).follows(account, FOLLOWS)
+                listed = source_for(app, source).follows(account, FOLLOWS_LISTED)
         except SourceError as error:
             retry |= error.problem in health.OUTAGES
             log.info("follows_not_read", account=account.key, problem=error.problem)

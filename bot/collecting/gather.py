@@ -10,18 +10,18 @@ from bot.app import App
 from bot.collecting import health
 from bot.collecting.fetching import Order, Progress, fetch_all, is_stale
 from bot.collecting.follows import FOLLOWS_EVERY, refresh_follows
-from bot.recommend.friends import update_friends
+from bot.collecting.friends import update_friends
 from bot.sources.addresses import Address
 from bot.sources.registry import KINDS, general_feeds, is_free, source_for, switched_on
 from bot.sources.source import SourceError
 from engine.posts import Account, source_of
-from storage import accounts, cursors
+from storage.content import accounts, cursors
 
 if TYPE_CHECKING:
-    from bot.collecting.rationing import Round
+    from bot.sources.x.read_plan import Round
 
 OWN_POSTS = 300
-FRIEND_POSTS = 80
+POSTS_FETCHED_PER_FRIEND = 80
 # Beyond the closest friends, each digest draws on so many other follows, in turn.
 OTHER_FOLLOWS = 20
 OTHER_FOLLOW_POSTS = 20
@@ -120,7 +120,7 @@ def _needs_x(app: App, needed: Iterable[str]) -> bool:
 def _x_round(app: App, subscriber_id: int, needed: Iterable[str]) -> "Round | None":
     if not _needs_x(app, needed):
         return None
-    from bot.collecting.rationing import Round
+    from bot.sources.x.read_plan import Round
 
     return Round(app, subscriber_id)
 
@@ -148,7 +148,7 @@ def poll(app: App, keys: Sequence[str]) -> None:
             needed |= {feed.key for feed in general_feeds(app)}.intersection(keys)
         cursors.stop_polling(connection, [key for key in keys if key not in needed])
         states = cursors.of(connection, needed)
-    limits = {key: max(state.depth, FRIEND_POSTS) for key, state in states.items()}
+    limits = {key: max(state.depth, POSTS_FETCHED_PER_FRIEND) for key, state in states.items()}
     fetch_all(app, _orders(app, limits, optional=set()))
 
 
@@ -168,7 +168,11 @@ def _other_follows(app: App, subscriber_ids: Sequence[int], needed: Collection[s
 
 
 def _stale_orders(app: App, is_own: Mapping[str, bool], optional: set[str] | None = None) -> list[Order]:
-    limits = {key: OWN_POSTS if own else FRIEND_POSTS for key, own in is_own.items() if is_free(app, source_of(key))}
+    limits = {
+        key: OWN_POSTS if own else POSTS_FETCHED_PER_FRIEND
+        for key, own in is_own.items()
+        if is_free(app, source_of(key))
+    }
     with app.db.connect() as connection:
         states = cursors.of(connection, limits)
     now = app.now()

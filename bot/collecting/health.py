@@ -13,8 +13,8 @@ from bot.app import App
 from bot.sources.registry import KINDS
 from bot.sources.source import Problem, SourceError
 from engine.posts import source_of
-from storage import cursors
-from storage.cursors import Hold
+from storage.content import cursors
+from storage.content.cursors import Hold
 
 log = structlog.get_logger()
 

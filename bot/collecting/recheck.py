@@ -11,7 +11,7 @@ from bot.collecting import health
 from bot.sources.registry import source_for, switched_on
 from bot.sources.source import SourceError
 from engine.posts import Post, source_of
-from storage import posts
+from storage.content import posts
 
 log = structlog.get_logger()
 

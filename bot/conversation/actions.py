@@ -4,26 +4,26 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from bot.conversation import (
+from bot.conversation.commands import (
     export,
     friends,
     interests,
     joining,
     membership,
     pages,
+    preferences,
     rating,
     settings,
     spelling,
     stats,
     why,
-    wishes,
 )
-from bot.conversation.hints import hint, show_help
+from bot.conversation.commands.help import hint, show_help
 from bot.conversation.lookup import is_address, split_list
+from bot.conversation.parsing.rating_parser import parse_verdict
 from bot.conversation.turn import Turn
-from bot.conversation.verdicts import parse_verdict
 from engine.text.casing import fold
-from storage import errands
+from storage.messaging import requests
 
 Action = Callable[[Turn, str], None]
 _NEXT_PAGE = re.compile(r"\d{0,2} ?(?:posts?|page|gonderi|sayfa)?")
@@ -37,18 +37,18 @@ def _maybe_time(turn: Turn, typed: str) -> None:
 
 def _like(turn: Turn, typed: str) -> None:
     """Someone who has yet to name an account has now given enough to begin with."""
-    is_waiting = turn.subscriber.status == "joining" and not errands.of(turn.connection, turn.id)
+    is_waiting = turn.subscriber.status == "joining" and not requests.of(turn.connection, turn.id)
     if is_waiting and typed and not any(map(is_address, split_list(typed))):
         joining.subscribe_to_interests(turn, typed)
     else:
-        wishes.wish("more", turn, typed)
+        preferences.wish("more", turn, typed)
 
 
 def _more(turn: Turn, typed: str) -> None:
     """Also `more NASA` and `daha az futbol`."""
     word, _, rest = typed.partition(" ")
     if fold(word) == "az":
-        wishes.wish("less", turn, rest)
+        preferences.wish("less", turn, rest)
     elif not _NEXT_PAGE.fullmatch(fold(wanted := rest if fold(word) in ("cok", "fazla") else typed)):
         _like(turn, wanted)
     else:
@@ -59,7 +59,7 @@ def _mute(turn: Turn, typed: str) -> None:
     if rating.is_about_card(turn) and fold(typed) in ("", "this", "bunu"):
         rating.mute_from_card(turn)
     else:
-        wishes.wish("muted", turn, typed)
+        preferences.wish("muted", turn, typed)
 
 
 COMMANDS: dict[str, Action] = {
@@ -72,9 +72,9 @@ COMMANDS: dict[str, Action] = {
     "more": _more,
     "interests": interests.show,
     "like": _like,
-    "less": partial(wishes.wish, "less"),
+    "less": partial(preferences.wish, "less"),
     "mute": _mute,
-    "unmute": wishes.unmute,
+    "unmute": preferences.unmute,
     "friends": friends.show,
     "follow": friends.follow,
     "unfollow": friends.unfollow,
@@ -99,7 +99,7 @@ BUTTONS: dict[str, Action] = {
     "entry": interests.show_tagged,
     "entries": interests.turn_page,
     "edit": interests.edit,
-    "unwish": wishes.unwish,
+    "unwish": preferences.unwish,
 }
 # Reached only by answering a question that we stored.
 ANSWERS: dict[str, Action] = {

@@ -13,7 +13,7 @@ AT_ONCE = 30
 PHRASE_LENGTH = 100
 PAGE_SIZE = 30
 PAUSE_DAYS = 365
-ERRANDS = 30
+REQUESTS = 30
 UPLOADED_POSTS = 40_000
 UPLOAD_MEGABYTES = 20
 """The most that Telegram lets a bot download."""

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from bot.app import App
-from bot.conversation.words import Words, shorten
+from bot.conversation.i18n import Words, shorten
 from bot.messages import Span
 from bot.sources.addresses import Address, parse_address
 from bot.sources.registry import KINDS, switched_on

@@ -5,11 +5,11 @@ from typing import Literal
 import sqlalchemy as sa
 
 from bot.app import App
-from bot.conversation.commands import COMMANDS
+from bot.conversation.i18n import LANGUAGES, Words, language_for
+from bot.conversation.parsing.command_parser import COMMANDS
 from bot.conversation.turn import words_for
-from bot.conversation.words import LANGUAGES, Words, language_for
 from bot.messages import Incoming
-from storage import invites, subscribers
+from storage.people import invites, subscribers
 
 __all__ = ["LANGUAGES", "first_invite", "menu", "notice"]
 

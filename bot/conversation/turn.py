@@ -13,13 +13,14 @@ from bot.app import App
 from bot.channels.channel import Features
 from bot.channels.registry import features_of
 from bot.conversation import limits
-from bot.conversation.titles import Title, titles_in
-from bot.conversation.words import Piece, Words, join, plain, shorten
+from bot.conversation.i18n import Piece, Words, join, plain, shorten
+from bot.conversation.rendering.titles import Title, titles_in
 from bot.messages import Button, Outgoing, Span
 from bot.schedule import local_date, next_digest_at
-from storage import dialogues, errands, outbox, subscribers
-from storage.dialogues import Choice, Question
-from storage.subscribers import Subscriber
+from storage.messaging import outbox, requests
+from storage.people import dialogues, subscribers
+from storage.people.dialogues import Choice, Question
+from storage.people.subscribers import Subscriber
 
 QUESTION_LASTS = timedelta(days=1)
 _LONGEST_TOAST = 190
@@ -57,7 +58,7 @@ class Turn:
     subject: str = ""
     """Of our message that they replied to or pressed a button on."""
     pressed: bool = False
-    errand_id: int = 0
+    request_id: int = 0
     """The slow work that this turn asked for or is part of."""
     toast: str = ""
     replies: list[Outgoing] = field(default_factory=list)
@@ -81,7 +82,7 @@ class Turn:
 
     @property
     def progress_subject(self) -> str:
-        return f"progress:{self.errand_id}" if self.features.edits else ""
+        return f"progress:{self.request_id}" if self.features.edits else ""
 
     def title(self, key: str, name: str) -> str:
         """An entity's name in their language."""
@@ -141,20 +142,20 @@ class Turn:
     def within(self, allowance: str) -> bool:
         """Count one use of a daily allowance. If it is spent, say so."""
         most = limits.DAILY[allowance]
-        if errands.count_use(self.connection, self.id, allowance, local_date(self.subscriber, self.now)) > most:
+        if requests.count_use(self.connection, self.id, allowance, local_date(self.subscriber, self.now)) > most:
             self.say(f"limit.{allowance}", most=most)
             return False
         return True
 
     def request(self, kind: str, allowance: str, **details: Any) -> bool:
         """Leave slow work for a job. Asking again for what is already waiting changes nothing."""
-        waiting = errands.of(self.connection, self.id)
-        if any(one.kind == kind and one.details == details for one in waiting) or len(waiting) >= limits.ERRANDS:
+        waiting = requests.of(self.connection, self.id)
+        if any(one.kind == kind and one.details == details for one in waiting) or len(waiting) >= limits.REQUESTS:
             self.confirm(self.words("ask.patience"))
             return False
         if allowance and not self.within(allowance):
             return False
-        self.errand_id = errands.add(self.connection, self.id, kind, details)
+        self.request_id = requests.add(self.connection, self.id, kind, details)
         return True
 
     def progress(self, text: Sequence[Span], first: bool = False) -> None:

@@ -5,7 +5,7 @@ from math import ceil
 
 from bot.app import App
 from bot.jobs.job import Job
-from storage import annotations
+from storage.content import annotations
 
 POSTS_PER_UNIT = 1_000
 MOST_UNITS_AT_ONCE = 16
@@ -20,7 +20,7 @@ def due(app: App) -> list[str]:
 
 
 def run(app: App, _unit: str) -> None:
-    from bot.recommend.annotating import annotate_posts
+    from bot.digests.annotating import annotate_posts
 
     if not annotate_posts(app, annotations.unannotated(), POSTS_PER_UNIT, shared=True):
         with app.db.connect() as connection:

@@ -8,9 +8,10 @@ import structlog
 
 from bot.app import App
 from bot.jobs.job import Job
-from storage import annotations, subscribers
-from storage.outages import is_outage
-from storage.subscribers import Subscriber
+from storage.content import annotations
+from storage.database.outages import is_outage
+from storage.people import subscribers
+from storage.people.subscribers import Subscriber
 
 log = structlog.get_logger()
 

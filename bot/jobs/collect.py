@@ -7,7 +7,7 @@ from bot.app import App
 from bot.collecting.fetching import CLAIM
 from bot.jobs.job import Job
 from bot.sources.registry import KINDS, switched_on
-from storage import cursors
+from storage.content import cursors
 
 BEFORE_DIGEST = timedelta(minutes=15)
 _ACCOUNTS_PER_UNIT = 128

@@ -7,17 +7,19 @@ from msgspec.structs import replace
 
 from bot import schedule
 from bot.app import App
-from bot.conversation.cards import send_page
+from bot.conversation.rendering.cards import send_page
+from bot.digests.page import PlannedPage
 from bot.jobs.batches import for_each_subscriber
-from bot.recommend.page import Page
-from storage import annotations, digests, outbox, subscribers
-from storage.subscribers import Subscriber
+from storage.content import annotations
+from storage.messaging import outbox
+from storage.people import digests, subscribers
+from storage.people.subscribers import Subscriber
 
 _table = subscribers.subscribers
 
 
 def send(
-    app: App, connection: sa.Connection, subscriber: Subscriber, page: Page, local_date: date | None = None
+    app: App, connection: sa.Connection, subscriber: Subscriber, page: PlannedPage, local_date: date | None = None
 ) -> None:
     """Record the page and queue its messages."""
     cards = record(app, connection, subscriber, page, local_date)
@@ -25,7 +27,7 @@ def send(
 
 
 def record(
-    app: App, connection: sa.Connection, subscriber: Subscriber, page: Page, local_date: date | None = None
+    app: App, connection: sa.Connection, subscriber: Subscriber, page: PlannedPage, local_date: date | None = None
 ) -> list[digests.Card]:
     """Store the page's cards, in the caller's transaction, which holds the subscriber's lock."""
     now = app.now()
@@ -40,7 +42,7 @@ def record(
 
 
 def _compose(app: App, subscriber: Subscriber) -> None:
-    from bot.recommend.pages import plan_page
+    from bot.digests.planning import plan_page
 
     now = app.now()
     local_date = schedule.local_date(subscriber, schedule.latest_digest_at(subscriber, now))

@@ -14,8 +14,8 @@ from bot.app import App
 from bot.channels.channel import Channel, ChatClosed, Rejected, RetryLater, Unavailable
 from bot.channels.registry import channels
 from bot.messages import Blocked, Incoming, Outgoing
-from storage import inbox, outbox
-from storage.outages import is_outage
+from storage.database.outages import is_outage
+from storage.messaging import inbox, outbox
 
 LONGEST_BACKOFF_SECONDS = 60
 # For errors that no channel foresaw. A service that is down is waited for however long it takes.

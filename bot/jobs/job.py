@@ -8,13 +8,13 @@ from typing import Literal
 from bot.app import App
 
 # Network jobs wait in threads. CPU jobs load the models, and run where they cannot hold up a reply.
-Lane = Literal["network", "cpu"]
+Executor = Literal["network", "cpu"]
 
 
 @dataclass(frozen=True)
 class Job:
     name: str
-    lane: Lane
+    lane: Executor
     due: Callable[[App], Sequence[str]]
     """Asks the database, cheaply, which units of work are waiting. Units with different keys may run at once."""
     run: Callable[[App, str], None]

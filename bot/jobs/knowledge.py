@@ -17,7 +17,7 @@ from bot.knowledge.wiki_names import wiki_language
 from bot.knowledge.wikimedia import describe
 from engine.errors import InputError
 from engine.knowledge.manifest import read_manifest
-from storage import languages
+from storage.content import languages
 
 CHECK_EVERY = timedelta(hours=6)
 FIRST_RETRY, LONGEST_RETRY = timedelta(minutes=15), timedelta(days=1)

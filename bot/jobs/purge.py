@@ -6,9 +6,10 @@ import structlog
 
 from bot.app import App
 from bot.jobs.job import Job
-from bot.recommend.spans import CANDIDATE_AGE, FRIEND_POSTS, OWN_POSTS
-from storage import alerts, cursors, inbox, outbox, posts, retention
-from storage.schema import chunks
+from bot.windows import CANDIDATE_AGE, FRIEND_POSTS, OWN_POSTS
+from storage.content import cursors, posts, retention
+from storage.database.schema import chunks
+from storage.messaging import alerts, inbox, outbox
 
 log = structlog.get_logger()
 

@@ -4,11 +4,11 @@ from datetime import timedelta
 
 from bot.app import App
 from bot.jobs.batches import for_each_subscriber
-from storage.subscribers import Subscriber, subscribers
+from storage.people.subscribers import Subscriber, subscribers
 
 
 def _rebuild(app: App, subscriber: Subscriber) -> None:
-    from bot.recommend.profiles import rebuild
+    from bot.digests.profiles import rebuild
 
     rebuild(app, subscriber.id)
 

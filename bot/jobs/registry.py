@@ -1,11 +1,11 @@
 """Every job, in the order in which work flows."""
 
 from bot.app import App
-from bot.jobs import annotate, collect, compose, errands, knowledge, purge, rebuild, silence
+from bot.jobs import annotate, collect, compose, inactivity, knowledge, purge, rebuild, requests
 
 _IN_ORDER = (
-    *errands.JOBS,
-    silence.JOB,
+    *requests.JOBS,
+    inactivity.JOB,
     *collect.JOBS,
     annotate.JOB,
     rebuild.JOB,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bot.knowledge.download import bytes_held, download
 from bot.knowledge.local import with_tables
-from bot.knowledge.room import check_room
+from bot.knowledge.resources import check_room
 from bot.knowledge.wikimedia import Dump, connect
 from bot.settings import Settings
 from engine.knowledge.dumps.builder import build

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from bot.knowledge.room import check_room
+from bot.knowledge.resources import check_room
 from engine.errors import InputError
 from engine.knowledge.dumps.builder import build
 from engine.knowledge.staging import Report

@@ -16,8 +16,8 @@ from bot.messages import Outgoing, Span
 from bot.runtime import answering, metrics
 from bot.runtime.loop import Loop, log_failure
 from bot.runtime.pacing import ChatRate
-from storage import inbox, outbox
-from storage.outages import is_outage
+from storage.database.outages import is_outage
+from storage.messaging import inbox, outbox
 
 # A chat gets this many updates handled at once, then one a second. More wait, and beyond MOST_WAITING are dropped.
 BURST = 60
@@ -33,7 +33,7 @@ IDLE_SECONDS = 5
 log = structlog.get_logger()
 
 
-class Answerer(Loop):
+class InboxLoop(Loop):
     def __init__(self, app: App, on_handled: Callable[[], None]) -> None:
         super().__init__("answer")
         self._app, self._on_handled = app, on_handled

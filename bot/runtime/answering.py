@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from bot.app import App
 from bot.channels.channel import Channel, Received
 from bot.channels.registry import channels
-from bot.conversation import handler
+from bot.conversation import router
 from bot.messages import Incoming, Press
-from storage import inbox, outbox
+from storage.messaging import inbox, outbox
 
 
 def store(app: App, channel: Channel, received: Sequence[Received]) -> None:
@@ -42,7 +42,7 @@ def answer(app: App, update: inbox.Waiting) -> None:
         if not inbox.take(connection, update.id):
             return
         incoming = read(connection, update)
-        toast = handler.handle(app, connection, incoming)
+        toast = router.handle(app, connection, incoming)
     acknowledge(app, incoming, toast)
 
 

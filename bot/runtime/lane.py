@@ -17,7 +17,7 @@ from bot.runtime import metrics
 from bot.runtime.child import Child, UnitFailed
 from bot.runtime.loop import Loop, log, log_failure
 from bot.runtime.queue import Unit, WorkerQueue
-from storage.outages import is_outage
+from storage.database.outages import is_outage
 
 LONGEST_BACKOFF_SECONDS = 900
 FAILURES_BEFORE_ALERT = 4

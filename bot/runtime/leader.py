@@ -9,10 +9,10 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from bot.app import App
 from bot.channels.registry import channels
-from bot.jobs.job import Lane as LaneName
+from bot.jobs.job import Executor
 from bot.jobs.registry import JOBS
 from bot.runtime import metrics
-from bot.runtime.answerer import Answerer
+from bot.runtime.answerer import InboxLoop
 from bot.runtime.child import Child
 from bot.runtime.lane import Lane
 from bot.runtime.loop import Loop, log, log_failure
@@ -21,12 +21,12 @@ from bot.runtime.process import running
 from bot.runtime.queue import WorkerQueue
 from bot.runtime.sender import Sender
 from engine.interests import feedback  # noqa: F401  Loaded now, or the first rating would hold up every chat.
-from storage.locks import LeaderLock
-from storage.outages import is_outage
+from storage.database.locks import LeaderLock
+from storage.database.outages import is_outage
 
 TICK_SECONDS = 1
 LOCK_CHECK_SECONDS = 0.5
-SLOTS: dict[LaneName, int] = {"cpu": 1, "network": 8}
+SLOTS: dict[Executor, int] = {"cpu": 1, "network": 8}
 
 
 def serve(app: App, stopping: Event) -> None:
@@ -57,7 +57,7 @@ def _lead(app: App, lock: LeaderLock, stopping: Event) -> None:
         for lane in urgent_lanes:
             lane.poke()
 
-    def lane(kind: LaneName, urgent: bool) -> Lane:
+    def lane(kind: Executor, urgent: bool) -> Lane:
         own = [job for job in JOBS.values() if (job.lane, job.urgent, job.per_machine) == (kind, urgent, False)]
         queue = WorkerQueue(app, kind) if app.db.dialect.name == "postgresql" and not urgent else None
         name = f"urgent-{kind}" if urgent else kind
@@ -65,7 +65,7 @@ def _lead(app: App, lock: LeaderLock, stopping: Event) -> None:
 
     with ExitStack() as stack:
         children = {urgent: stack.enter_context(closing(Child(app.settings, urgent))) for urgent in (True, False)}
-        answerer = Answerer(app, changed)
+        answerer = InboxLoop(app, changed)
         senders = [Sender(app, channel, lock.held, answerer.wake) for channel in channels(app).values()]
         pollers = [Poller(app, channel, answerer.wake) for channel in channels(app).values()]
         urgent_lanes = [lane("network", urgent=True), lane("cpu", urgent=True)]

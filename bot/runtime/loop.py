@@ -6,7 +6,7 @@ from threading import Event, Thread
 import structlog
 
 from bot.channels.channel import ChannelError, RetryLater
-from storage.outages import is_outage
+from storage.database.outages import is_outage
 
 LONGEST_PAUSE_SECONDS = 15
 

@@ -17,8 +17,8 @@ from bot.app import App
 from bot.channels.registry import FEATURES
 from bot.runtime.loop import Loop, log
 from engine.errors import InputError
-from storage import inbox, outbox
-from storage.subscribers import subscribers
+from storage.messaging import inbox, outbox
+from storage.people.subscribers import subscribers
 
 STUCK_SECONDS = 120
 # With the pauses between tries, about a minute of failures.

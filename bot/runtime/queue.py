@@ -5,8 +5,8 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bot.app import App
-from bot.jobs.job import Lane
-from storage import queue
+from bot.jobs.job import Executor
+from storage.messaging import queue
 
 if TYPE_CHECKING:
     import procrastinate
@@ -17,7 +17,7 @@ DEAD_AFTER = timedelta(seconds=20)
 # Enough that a worker never waits for the leader, and few enough that the leader can still share in the rest.
 UNITS_PER_WORKER = 6
 # A worker process registers with Procrastinate once for each lane.
-SLOTS: dict[Lane, int] = {"cpu": 1, "network": 4}
+SLOTS: dict[Executor, int] = {"cpu": 1, "network": 4}
 
 
 class Unit(NamedTuple):
@@ -44,7 +44,7 @@ def _deferrer(app: App) -> "procrastinate.App":
 
 
 class WorkerQueue:
-    def __init__(self, app: App, lane: Lane) -> None:
+    def __init__(self, app: App, lane: Executor) -> None:
         self._app, self._lane = app, lane
 
     def look(self) -> QueueState:

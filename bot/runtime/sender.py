@@ -12,7 +12,7 @@ from bot.jobs.deliver import Outcome, attempt
 from bot.runtime import metrics
 from bot.runtime.loop import Loop, log_failure
 from bot.runtime.pacing import Pacer, Send
-from storage import outbox
+from storage.messaging import outbox
 
 IN_FLIGHT = 32
 # Other processes queue messages too, and cannot wake this thread.

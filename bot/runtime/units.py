@@ -14,7 +14,7 @@ from bot.jobs.registry import JOBS
 from bot.runtime.loop import log_failure
 from bot.runtime.queue import Unit
 from bot.tuning import keep_heap_small, tune_process
-from storage.database import connect
+from storage.database.connection import connect
 
 BACKGROUND_NICENESS = 10
 # The lanes decide how many units run at once; this is only more than they ask for.

@@ -13,7 +13,7 @@ from bot.jobs.registry import JOBS
 from bot.runtime import metrics
 from bot.runtime.loop import log, log_failure
 from bot.runtime.queue import DEAD_AFTER, HEARTBEAT_SECONDS, SLOTS, TASK, pool_options
-from storage import queue
+from storage.messaging import queue
 
 # After these the unit goes back to the leader, which backs off further and tells the operator.
 RETRY = procrastinate.RetryStrategy(max_attempts=2, wait=1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from bot.sources.source import Page
+from bot.sources.source import FetchedPage
 from engine.posts import Account, Post
 
 MAX_PAGES = 50
@@ -42,7 +42,7 @@ class Batch:
     account: Account | None
 
 
-def walk(read: Callable[[Position], Batch], position: Position, limit: int) -> Iterator[Page]:
+def walk(read: Callable[[Position], Batch], position: Position, limit: int) -> Iterator[FetchedPage]:
     """Finish a pass that was cut short, then read what is new. Past `limit`, the older posts are given up."""
     for _ in range(2 if position.resume else 1):
         count = 0
@@ -54,6 +54,6 @@ def walk(read: Callable[[Position], Batch], position: Position, limit: int) -> I
                 position = msgspec.structs.replace(position, top=top, resume=batch.resume)
             else:
                 position = msgspec.structs.replace(position, mark=top or position.mark, top="", resume="")
-            yield Page(batch.posts, msgspec.json.encode(position).decode(), batch.account)
+            yield FetchedPage(batch.posts, msgspec.json.encode(position).decode(), batch.account)
             if not position.resume:
                 break

@@ -34,7 +34,7 @@ def _lazy(module: str, name: str) -> Callable[[App], Source]:
 
 
 def _file(app: App) -> Source:
-    from bot.sources.file_source import FileSource
+    from bot.sources.files.source import FileSource
 
     return FileSource([app.settings.quartile_posts] if app.settings.quartile_posts else [], app.now)
 
@@ -43,10 +43,10 @@ KINDS = {
     "x": Kind(
         "X", _lazy("x.source", "XSource"), None, True, lambda given: given.x_bearer_token or given.x_access_token
     ),
-    "bluesky": Kind("Bluesky", _lazy("bluesky", "Bluesky"), timedelta(hours=6), True),
-    "mastodon": Kind("Mastodon", _lazy("mastodon", "Mastodon"), timedelta(hours=6), False),
+    "bluesky": Kind("Bluesky", _lazy("bluesky.source", "Bluesky"), timedelta(hours=6), True),
+    "mastodon": Kind("Mastodon", _lazy("mastodon.source", "Mastodon"), timedelta(hours=6), False),
     # A busy feed lists only its last few hours.
-    "feed": Kind("News feeds", _lazy("feeds", "Feeds"), timedelta(hours=1), False),
+    "feed": Kind("News feeds", _lazy("feeds.source", "Feeds"), timedelta(hours=1), False),
     "file": Kind("The post file", _file, timedelta(hours=1), True, lambda given: given.quartile_posts),
 }
 
@@ -84,6 +84,6 @@ def offer_to_everyone(app: App, accounts: Iterable[Account]) -> None:
 def _general_feeds(app: App) -> list[Account]:
     if app.settings.quartile_feeds == ():
         return []
-    from bot.sources.feeds import DEFAULT_FEEDS, feed_account
+    from bot.sources.feeds.source import DEFAULT_FEEDS, feed_account
 
     return [feed_account(url) for url in app.settings.quartile_feeds or DEFAULT_FEEDS]

@@ -27,7 +27,7 @@ class SourceError(Exception):
 
 
 @dataclass(frozen=True)
-class Page:
+class FetchedPage:
     posts: Sequence[Post]
     cursor: str
     """Stored with the posts in one transaction. Fetching from it again leaves no gap, even midway through paging."""
@@ -43,7 +43,7 @@ class Source(Protocol):
     def resolve(self, address: str) -> Account:
         """The account that a handle or URL stands for."""
 
-    def fetch(self, account: Account, cursor: str, since: datetime, limit: int) -> Iterator[Page]:
+    def fetch(self, account: Account, cursor: str, since: datetime, limit: int) -> Iterator[FetchedPage]:
         """Posts newer than the cursor (empty at first) and than `since`, about `limit` at most."""
 
     def follows(self, account: Account, limit: int) -> list[Account]:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bot.cli.demo import quieten_logs
-from bot.demo.play import SUBSCRIBE, open_demo
+from bot.cli.demo.command import quieten_logs
+from bot.cli.demo.play import SUBSCRIBE, open_demo
 
 HERE = Path(__file__).parent
 CARDS = 4

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array
 
 from engine.annotations import AnnotatedPost
-from engine.interests.camps import camps
+from engine.interests.account_embedding import embedding
+from engine.interests.counts import RunningCounts, Written
 from engine.interests.sparse import Bag, Floats, Ints, Sparse, Table, ints, sum_rows, unit_rows, with_values
-from engine.interests.tally import Tally, Written
 
-LATEST_POSTS = 10
+POSTS_PER_FRIEND = 10
 """Posts per friend in the interest graph: the thesis's N_T."""
 GRAPH_PRIOR = 300
 
@@ -19,7 +19,7 @@ GRAPH_PRIOR = 300
 class Index:
     """Authors' profiles, stored by term, to find the authors who write like someone."""
 
-    def __init__(self, counts: Sparse, tally: Tally) -> None:
+    def __init__(self, counts: Sparse, tally: RunningCounts) -> None:
         weights = np.log1p(counts.data) * tally.rarity(counts.indices)
         profiles = Table.of(unit_rows(counts, weights, floor=1))
         self._ids, self._by_term = profiles.ids, profiles.matrix.T.tocsr()
@@ -38,7 +38,7 @@ class Community:
     Its arrays have a row per account, and one more, all zero, that stands for any unknown account.
     """
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: RunningCounts) -> None:
         self._tally = tally
         self.rarity, self.commonness, self.repost_lift = tally.rarity, tally.commonness, tally.repost_lift
         self.size = len(tally.rows) + 1
@@ -69,12 +69,12 @@ class Community:
         self.graph_trust = self.shares.nnz / (self.shares.nnz + GRAPH_PRIOR)
         """From 0 to 1: a handful of accounts always look like one camp."""
         weaker = csr_array(mentions + self.together)
-        self.camps = camps(csr_array(self.shares + with_values(weaker, np.log1p(weaker.data) / 2)))
+        self.embedding = embedding(csr_array(self.shares + with_values(weaker, np.log1p(weaker.data) / 2)))
 
     @classmethod
-    def of(cls, posts: Iterable[AnnotatedPost], now: datetime, latest_posts: int = LATEST_POSTS) -> "Community":
+    def of(cls, posts: Iterable[AnnotatedPost], now: datetime, latest_posts: int = POSTS_PER_FRIEND) -> "Community":
         """Reads the posts once, in any order. A few weeks' worth is enough."""
-        return cls(Tally(now, latest_posts).extended(posts, now))
+        return cls(RunningCounts(now, latest_posts).extended(posts, now))
 
     def updated(self, posts: Iterable[AnnotatedPost], now: datetime) -> "Community":
         """A community that has also seen these posts, which this one must not have seen."""

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from engine.interests.community import Community
-from engine.interests.ratings import Taste
+from engine.interests.ratings import RatingModel
 from engine.interests.sparse import term_ids
 from engine.interests.wikipedia import wikipedia_of
 from engine.knowledge.base import KnowledgeBase
@@ -31,8 +31,8 @@ def what_moved(
     if rating is None or rating.value == 1:
         return []
     wikipedia = wikipedia_of(knowledge)
-    after = Taste(reader.ratings, community, wikipedia, now)
-    before = Taste([other for other in reader.ratings if other is not rating], community, wikipedia, now)
+    after = RatingModel(reader.ratings, community, wikipedia, now)
+    before = RatingModel([other for other in reader.ratings if other is not rating], community, wikipedia, now)
 
     erased = {edit.key for edit in reader.preferences if edit.stance in ("removed", "muted")}
     names = {mention.key: mention.name for mention in rating.item.annotation.mentions if mention.key not in erased}

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from engine.annotations import NIL_PREFIX
-from engine.interests.circle import Circle
-from engine.interests.community import LATEST_POSTS, Community
+from engine.interests.community import POSTS_PER_FRIEND, Community
+from engine.interests.counts import Entity
 from engine.interests.friends import FRIENDS, Ties, rank_friends
 from engine.interests.history import History, profile
-from engine.interests.ratings import Taste
+from engine.interests.network_features import NetworkFeatures
+from engine.interests.ratings import RatingModel
 from engine.interests.sparse import Bag, Floats, floats, term_ids
-from engine.interests.tally import Entity
 from engine.interests.terms import words
 from engine.interests.wikipedia import wikipedia_of
 from engine.knowledge.base import KnowledgeBase
@@ -43,7 +43,7 @@ class Interests:
         self.ties = Ties(reader, now)
         self.friends = rank_friends(reader, now, friends, self._last_posted, self.ties)
         self.history = History(reader, community, self.wikipedia, now)
-        self.taste = Taste(reader.ratings, community, self.wikipedia, now)
+        self.rating_model = RatingModel(reader.ratings, community, self.wikipedia, now)
 
         edits = [preference for preference in reader.preferences if preference.kind == "entity"]
         self.stated = {edit.key: STATED[edit.stance] for edit in edits if edit.stance in STATED}
@@ -55,19 +55,21 @@ class Interests:
         self._known: dict[str, Entity] = {}
         self.friends_entities = self.kept(profile(self._count_friends_entities(), community))
         self.own_entities = self.kept(self.history.entities)
-        self.rated_entities = self.kept(self.taste.entities)
+        self.rated_entities = self.kept(self.rating_model.entities)
         self._related_to: dict[str, str] = {}
         self.related_entities = self.kept(self._spread())
 
     @cached_property
-    def circle(self) -> Circle:
-        return Circle(self.reader, self.ties, self.history, self.community)
+    def circle(self) -> NetworkFeatures:
+        return NetworkFeatures(self.reader, self.ties, self.history, self.community)
 
     @property
     def informed(self) -> bool:
         """Whether anything is known that the reader wants."""
         wishes = any(preference.stance == "more" for preference in self.reader.preferences)
-        return bool(wishes or self.friends or self.history.items or any(r.value >= 2 for r in self.taste.ratings))
+        return bool(
+            wishes or self.friends or self.history.items or any(r.value >= 2 for r in self.rating_model.ratings)
+        )
 
     def kept(self, terms: Bag) -> Bag:
         """Without the entities that the reader removed from the profile, or the words of their names."""
@@ -76,7 +78,7 @@ class Interests:
         kept = ~np.isin(terms.ids, self._erased)
         return Bag(terms.ids[kept], terms.weights[kept])
 
-    def thesis_scores(self, friend_ranks: bool = True, posts: int = LATEST_POSTS) -> Bag:
+    def thesis_scores(self, friend_ranks: bool = True, posts: int = POSTS_PER_FRIEND) -> Bag:
         """Equation 3.20: the sum of rank times count over friends and the reader, whose rank is 1."""
         scores: defaultdict[str, float] = defaultdict(float)
         for friend in self.friends:
@@ -124,7 +126,7 @@ class Interests:
 
     def _spread(self) -> Bag:
         """Interest passes along Wikipedia's links from what the reader names, likes or asks for."""
-        items = [*self.history.items, *(rating.item for rating in self.taste.ratings)]
+        items = [*self.history.items, *(rating.item for rating in self.rating_model.ratings)]
         named = dict.fromkeys([mention.key for item in items for mention in item.annotation.mentions])
         keys = [key for key in named | self.stated if not key.startswith(NIL_PREFIX)]
         ids = term_ids(keys)
@@ -139,14 +141,14 @@ class Interests:
         return Bag(spread.ids, spread.weights * self.community.rarity(spread.ids)).unit(1)
 
     def _all_entities(self) -> dict[str, Entity]:
-        items = [*reversed(self.history.items), *(rating.item for rating in self.taste.ratings)]
+        items = [*reversed(self.history.items), *(rating.item for rating in self.rating_model.ratings)]
         mentions = {mention.key: mention for item in items for mention in item.annotation.mentions}
         stated = {key: self.wikipedia.entity(key, self._stated_names[key]) for key in self.stated}
         return stated | self._known | {key: Entity(key, m.name, m.type) for key, m in mentions.items()}
 
     def _evidence(self, keys: set[str]) -> dict[str, list[Evidence]]:
         sources: list[tuple[Evidence, set[str]]] = [(Evidence("typed"), set(self.stated))]
-        for rating in self.taste.ratings:
+        for rating in self.rating_model.ratings:
             kind = Evidence("liked" if rating.value >= 2 else "disliked")
             sources.append((kind, {mention.key for mention in rating.item.annotation.mentions}))
         for item, liked in zip(self.history.items, self.history.liked, strict=True):

@@ -13,7 +13,7 @@ from engine.interests.terms import meanings_of, shared_account
 from engine.interests.wikipedia import Wikipedia
 from engine.readers import Reader
 
-LATEST_POSTS = 300
+OWN_POSTS = 300
 HALF_LIFE_DAYS = 30
 THEMES = 12
 
@@ -21,7 +21,7 @@ THEMES = 12
 class History:
     def __init__(self, reader: Reader, community: Community, wikipedia: Wikipedia, now: datetime) -> None:
         marked = [(item, False) for item in reader.posts] + [(item, True) for item in reader.likes]
-        marked = nlargest(LATEST_POSTS, marked, key=lambda pair: (pair[0].post.created_at, pair[0].post.id))
+        marked = nlargest(OWN_POSTS, marked, key=lambda pair: (pair[0].post.created_at, pair[0].post.id))
         self.items, self.liked = [item for item, _ in marked], [liked for _, liked in marked]
         """Newest first."""
         contents = Contents.of([self.items], community, wikipedia)

@@ -42,7 +42,7 @@ def _persisting(days: Floats) -> Floats:
     return np.float32(LASTING) + np.float32(1 - LASTING) * faded(days, DRIFT_DAYS)
 
 
-class Taste:
+class RatingModel:
     """Each weight is in units of `WORTH`."""
 
     def __init__(self, ratings: Sequence[Rating], community: Community, wikipedia: Wikipedia, now: datetime) -> None:

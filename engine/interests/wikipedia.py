@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary, proxy
 import numpy as np
 
 from engine.annotations import AnnotatedPost
+from engine.interests.counts import Entity
 from engine.interests.sparse import NOTHING, Bag, Sparse, count_terms, ints
-from engine.interests.tally import Entity
 from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.keys import display_name
 

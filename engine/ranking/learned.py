@@ -23,7 +23,7 @@ from engine.ranking.signals import (
     term_profiles,
 )
 from engine.ranking.subjects import Subjects
-from engine.ranking.wishes import Wishes
+from engine.ranking.typed_interests import TypedInterests
 from engine.reasons import Reason, ReasonKind
 
 # Set by hand, in log odds: the training data has no follow lists, counts or reposts among its candidates.
@@ -47,10 +47,15 @@ NAMED, STRONG_CONTENT = 0.3, 2.0
 class LearnedRanking(Ranking):
     def __init__(self, interests: Interests, candidates: Candidates, model: Model) -> None:
         super().__init__(interests, candidates)
-        reader, taste, contents, writers = interests.reader, interests.taste, candidates.contents, candidates.writers
-        self._wishes = Wishes(interests, candidates)
+        reader, rating_model, contents, writers = (
+            interests.reader,
+            interests.rating_model,
+            candidates.contents,
+            candidates.writers,
+        )
+        self._wishes = TypedInterests(interests, candidates)
         self.wishes, self.wish = self._wishes.count, self._wishes.best
-        said = taste.confidence + 2 * self.wishes
+        said = rating_model.confidence + 2 * self.wishes
         self._trust = LEAST_TRUST + (1 - LEAST_TRUST) / (1 + said / TRUST_HALVED_BY)
 
         self._model = model
@@ -76,11 +81,11 @@ class LearnedRanking(Ranking):
 
         self._rated: dict[ReasonKind, tuple[Table, Bag]] = {
             "entity": (contents.entities, interests.rated_entities),
-            "category": (contents.categories, taste.categories),
-            "word": (contents.words, interests.kept(taste.words)),
+            "category": (contents.categories, rating_model.categories),
+            "word": (contents.words, interests.kept(rating_model.words)),
         }
-        self._like_rated = RATINGS * taste.of_meanings(candidates.meanings)
-        self._author_rated = RATINGS * candidates.per_account(taste.authors.items())[writers]
+        self._like_rated = RATINGS * rating_model.of_meanings(candidates.meanings)
+        self._author_rated = RATINGS * candidates.per_account(rating_model.authors.items())[writers]
         explicit = self._like_rated + self._author_rated + RATINGS * sum(t.dot(bag) for t, bag in self._rated.values())
         explicit = explicit + self._wishes.scores
 

@@ -19,8 +19,8 @@ from engine.interests.terms import addressed_accounts, meanings_of
 from engine.interests.wikipedia import wikipedia_of
 from engine.knowledge.base import KnowledgeBase
 from engine.posts import Account, Post
-from engine.ranking.form import Form
 from engine.ranking.phrases import searchable
+from engine.ranking.post_features import PostFeatures
 
 BATCH = 2_000
 # What a stored candidate is, worst first.
@@ -73,7 +73,7 @@ class Pool:
         self.texts: list[str] = []
         """Each candidate's content as phrases are looked for in it."""
         self.languages: list[str] = []
-        self.form = Form()
+        self.form = PostFeatures()
         self.contents = Contents.of(self._describe(), community, wikipedia_of(knowledge))
         self.writers = ints(self._writers)
         self.named = _rows_of(self._named, len(self.accounts))

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 
 from engine.annotations import AnnotatedPost
-from engine.interests.community import LATEST_POSTS, Community
+from engine.interests.community import POSTS_PER_FRIEND, Community
 from engine.knowledge.base import KnowledgeBase
 from engine.ranking.pool import Candidates, Pool
 from engine.ranking.ranking import Ranking
@@ -27,7 +27,7 @@ def replay(
     candidates: Iterable[AnnotatedPost],
     ratings: Mapping[str, Sequence[Rating]],
     knowledge: KnowledgeBase,
-    latest_posts: int = LATEST_POSTS,
+    latest_posts: int = POSTS_PER_FRIEND,
 ) -> Iterator[Day]:
     """Each UTC day of the candidates, for the readers whose account keys are the keys of `ratings`."""
     by_day: defaultdict[date, list[AnnotatedPost]] = defaultdict(list)

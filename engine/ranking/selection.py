@@ -14,11 +14,11 @@ from engine.interests.feedback import account_label
 from engine.interests.sparse import Bag, Floats, Mask
 from engine.knowledge.keys import alias_key
 from engine.posts import Account
-from engine.ranking.headline import headline
 from engine.ranking.phrases import containing
 from engine.ranking.pool import Candidates
 from engine.ranking.ranking import Ranking
 from engine.ranking.stories import Stories, story_keys
+from engine.ranking.top_reasons import top_reasons
 from engine.readers import Preference, Reader
 from engine.reasons import Reason, Verdict
 
@@ -32,7 +32,7 @@ LOUD = 0.5
 """An author with more than this share of the candidates does not set the bar for the others."""
 
 
-class Card(NamedTuple):
+class Pick(NamedTuple):
     id: str
     """The original post's id."""
     item: AnnotatedPost
@@ -51,8 +51,8 @@ class Card(NamedTuple):
     """Whether it is in the top quartile: the prediction that the thesis's accuracy judges."""
 
 
-class Page(NamedTuple):
-    cards: list[Card]
+class Selection(NamedTuple):
+    cards: list[Pick]
     more: bool
     """Whether the top quartile holds another page."""
     candidates: int
@@ -76,7 +76,7 @@ def own_posts(reader: Reader, candidates: Candidates) -> Mask:
 
 def select_page(
     ranking: Ranking, size: int = PAGE, sent: Iterable[str] = (), explore: bool = True, languages: Collection[str] = ()
-) -> Page:
+) -> Selection:
     """The best cards that tell no story in `sent`, the `stories` of all recent cards.
 
     For a further page, call it again with this page's stories added. With `languages`, posts known to be in
@@ -117,9 +117,9 @@ class _Selection:
         self._fill(ranking.order[self._eligible[ranking.order]].tolist())
         self._explored = self._explore() if explore and len(self._picked) + 1 >= EXPLORING_FROM <= size else None
 
-    def page(self) -> Page:
+    def page(self) -> Selection:
         cards = [self._card(place) for place in self._picked]
-        return Page(cards, self._more, int(self._allowed.sum()), int(self._eligible.sum()))
+        return Selection(cards, self._more, int(self._allowed.sum()), int(self._eligible.sum()))
 
     def verdict(self, place: int) -> Verdict:
         if place in self._picked:
@@ -236,8 +236,8 @@ class _Selection:
             del self._passed_over[place]
         return None
 
-    def _card(self, place: int) -> Card:
+    def _card(self, place: int) -> Pick:
         candidate, terms = self._candidates[place], self._ranking.terms(place)
         score, stories = float(self._ranking.scores[place]), story_keys(candidate.item.post)
         exploring = place == self._explored
-        return Card(*candidate, score, headline(terms), tuple(terms), stories, exploring, not exploring)
+        return Pick(*candidate, score, top_reasons(terms), tuple(terms), stories, exploring, not exploring)

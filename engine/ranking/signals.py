@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from engine.interests.camps import BROAD, BROADEST, nearness
+from engine.interests.account_embedding import BROAD, BROADEST, nearness
 from engine.interests.graph import Interests
 from engine.interests.history import History
 from engine.interests.sparse import Bag, Floats, Table, ints
@@ -62,7 +62,7 @@ def author_signals(interests: Interests, candidates: Candidates) -> Signals:
     tied, rows = tied[:-1], candidates.community_rows
     own = candidates.per_account((key, 1) for key in interests.reader.accounts) > 0
     naming_you = np.bincount(candidates.writers[candidates.naming[own[candidates.named]]], minlength=len(rows))
-    places, trust = community.camps[rows], np.float32(2 * community.graph_trust)
+    places, trust = community.embedding[rows], np.float32(2 * community.graph_trust)
     return {
         "shares": _log(ties.shares[tied], 0.5),
         "shares_lately": _log(ties.shares_lately[tied], 0.3),

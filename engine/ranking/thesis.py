@@ -20,7 +20,7 @@ class ThesisRanking(Ranking):
     def __init__(self, interests: Interests, candidates: Candidates, friend_ranks: bool) -> None:
         super().__init__(interests, candidates)
         feedback = [(key, STATED_POSTS * stance) for key, stance in interests.stated.items()]
-        for rating in interests.taste.ratings:
+        for rating in interests.rating_model.ratings:
             feedback += [(m.key, RATING_POSTS * WORTH[rating.value]) for m in rating.item.annotation.mentions]
         graph = interests.thesis_scores(friend_ranks)
         ids = np.append(graph.ids, term_ids(key for key, _ in feedback))

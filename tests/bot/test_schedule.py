@@ -1,7 +1,7 @@
 from datetime import UTC, datetime, time
 
 from bot.schedule import latest_digest_at, local_date, next_digest_at
-from storage.subscribers import Subscriber
+from storage.people.subscribers import Subscriber
 
 
 def subscriber(zone, at, weekdays=tuple(range(7))):

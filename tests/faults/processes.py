@@ -11,7 +11,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from storage.database import connect
+from storage.database.connection import connect
 
 QUARTILE = Path(sys.executable).with_name("quartile")
 

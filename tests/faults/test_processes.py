@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from bot.runtime.queue import TASK
-from storage import queue
+from storage.messaging import queue
 from tests.faults.posts import write_posts
 from tests.faults.processes import Deployment, eventually, subscribe
 from tests.servers.telegram import Telegram

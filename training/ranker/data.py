@@ -11,10 +11,10 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from bot.sources.replay_files import annotate_all, read_distinct_posts
+from bot.sources.files.replay_files import annotate_all, read_distinct_posts
 from engine.annotations import AnnotatedPost
 from engine.entities.annotator import Annotator
-from engine.interests.community import LATEST_POSTS
+from engine.interests.community import POSTS_PER_FRIEND
 from engine.interests.sparse import Mask, term_ids
 from engine.interests.terms import addressed_accounts, shared_account
 from engine.knowledge.base import KnowledgeBase
@@ -59,7 +59,7 @@ def week_starts(history: Sequence[AnnotatedPost]) -> list[datetime]:
 
 
 def queries(
-    history: Sequence[AnnotatedPost], start: datetime, knowledge: KnowledgeBase, latest_posts: int = LATEST_POSTS
+    history: Sequence[AnnotatedPost], start: datetime, knowledge: KnowledgeBase, latest_posts: int = POSTS_PER_FRIEND
 ) -> Iterator[Query]:
     """The week's posts, to rank from the time before it. Its reposts and quotes are the answers, and are hidden."""
     past = [item for item in history if item.post.created_at < start]

@@ -12,7 +12,7 @@ from pydantic import SecretStr
 from urllib3.exceptions import MaxRetryError
 
 from bot.app import App
-from bot.half_emoji import mended
+from bot.json_repair import mended
 from bot.sources.source import SourceError
 from bot.sources.x.budget import Budget, Payer
 from bot.sources.x.wire import Answer, Complaint

@@ -16,8 +16,8 @@ from bot import alerts
 from bot.app import App
 from bot.settings import Environment
 from bot.sources.source import SourceError
-from storage import spend
-from storage.spend import Purpose
+from storage.content import spend
+from storage.content.spend import Purpose
 
 MILLIONTHS = 1_000_000
 SMALLEST_PAGE = 5

@@ -13,15 +13,15 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from bot.app import App
-from bot.sources.source import Page, SourceError
+from bot.sources.source import FetchedPage, SourceError
 from bot.sources.x import parsing
 from bot.sources.x.api import Api, Refused
 from bot.sources.x.budget import SMALLEST_PAGE, Payer
 from bot.sources.x.cursor import Gap, Timeline
 from bot.sources.x.wire import Answer, Complaint, Tweet, User
 from engine.posts import Account, Post, local_id, source_of
-from storage import accounts, posts
-from storage.schema import chunks
+from storage.content import accounts, posts
+from storage.database.schema import chunks
 
 LARGEST_PAGE = 100
 # Older posts are in no digest, so a cut-off repost is enough to tell whom and what it concerns.
@@ -107,7 +107,7 @@ class XSource:
             gone |= missing.intersection(ids) | {tweet.id for tweet in answer.data or () if not tweet.is_current}
         return set(map(parsing.key, gone))
 
-    def fetch(self, account: Account, cursor: str, since: datetime, limit: int) -> Iterator[Page]:
+    def fetch(self, account: Account, cursor: str, since: datetime, limit: int) -> Iterator[FetchedPage]:
         if not parsing.has_id(account.key):
             raise SourceError("not_found", f"The id of @{account.handle} is not known.")
         timeline, left = Timeline.read(cursor), max(limit, SMALLEST_PAGE)
@@ -124,7 +124,7 @@ class XSource:
                 found = self._posts(answer, account)
                 timeline, gap = timeline.after(gap, tweets, bool(token), since, now)
                 replaced = [parsing.key(old) for tweet in tweets for old in tweet.versions[:-1]]
-                yield Page(found, str(timeline), account if named else None, replaced)
+                yield FetchedPage(found, str(timeline), account if named else None, replaced)
                 # An empty page counts too, so that endless tokens cannot keep the loop going.
                 left -= len(tweets) or bool(token)
                 if not token:

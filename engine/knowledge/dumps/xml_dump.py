@@ -26,7 +26,7 @@ class Site(NamedTuple):
     category_namespace: str
 
 
-class Page(NamedTuple):
+class WikiPage(NamedTuple):
     id: int
     title: str
     redirect: str | None
@@ -74,7 +74,7 @@ def read_chunks(file: Path) -> Iterator[tuple[bytes, int]]:
         raise InputError(f"{file} is cut off: it does not end with </mediawiki>.")
 
 
-def articles_and_redirects(chunk: bytes) -> Iterator[Page]:
+def articles_and_redirects(chunk: bytes) -> Iterator[WikiPage]:
     """The pages of the main namespace. Raises ValueError for broken XML."""
     try:
         root = etree.fromstring(chunk, etree.XMLParser(huge_tree=True, remove_blank_text=True, collect_ids=False))
@@ -89,6 +89,8 @@ def articles_and_redirects(chunk: bytes) -> Iterator[Page]:
         except (KeyError, ValueError):
             raise ValueError("a page lacks its title, namespace or id") from None
         if "redirect" in fields:
-            yield Page(number, title, " ".join(fields["redirect"].get("title", "").split()), "")
+            yield WikiPage(number, title, " ".join(fields["redirect"].get("title", "").split()), "")
         elif "revision" in fields:
-            yield Page(number, title, None, next((t.text for t in fields["revision"].iterchildren("text")), "") or "")
+            yield WikiPage(
+                number, title, None, next((t.text for t in fields["revision"].iterchildren("text")), "") or ""
+            )

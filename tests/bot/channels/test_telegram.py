@@ -13,7 +13,7 @@ from bot.messages import Attachment, Blocked, Button, Outgoing, Press, Reacted, 
 from bot.runtime import answering
 from bot.runtime.inline import poll
 from engine.errors import InputError
-from storage import inbox, outbox
+from storage.messaging import inbox, outbox
 from tests.servers.telegram import Telegram
 from tests.servers.telegram_rules import Refusal, parse_html, too_many_requests
 

@@ -10,7 +10,9 @@ from bot.channels.x_dm import MAX_LENGTH
 from bot.messages import Attachment, Outgoing, Span
 from bot.runtime.inline import poll, settle
 from engine.errors import InputError
-from storage import alerts, digests, outbox, spend, subscribers
+from storage.content import spend
+from storage.messaging import alerts, outbox
+from storage.people import digests, subscribers
 from tests.servers.x import X, problem
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from bot.demo.play import SAMPLES
-from bot.recommend import one_off
+from bot.cli import one_off
+from bot.cli.demo.play import SAMPLES
 from engine.posts import Account
-from storage import subscribers
+from storage.people import subscribers
 
 POSTS = SAMPLES / "posts.jsonl"
 

@@ -12,7 +12,9 @@ from bot.collecting.gather import OTHER_FOLLOWS, freshen, gather, resolve
 from bot.collecting.recheck import gone_among
 from bot.jobs import collect
 from bot.sources.addresses import Address
-from storage import alerts, cursors, interests, posts, subscribers, ties
+from storage.content import cursors, posts
+from storage.messaging import alerts
+from storage.people import interests, subscribers, ties
 from tests.servers.bluesky import BlueskyServer
 from tests.servers.feeds import FeedServer
 from tests.servers.web import Reply

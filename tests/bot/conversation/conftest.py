@@ -3,10 +3,10 @@
 import pytest
 
 from bot.channels.registry import channels
-from bot.demo.play import SAMPLES, START, SUBSCRIBE
+from bot.cli.demo.play import SAMPLES, START, SUBSCRIBE
 from bot.runtime.inline import poll, settle
 from engine.knowledge.tables import import_tables
-from storage import subscribers
+from storage.people import subscribers
 from tests.servers.telegram import Telegram
 
 

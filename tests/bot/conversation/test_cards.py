@@ -5,14 +5,14 @@ import pytest
 from msgspec.structs import replace
 from PIL import Image
 
-from bot.conversation.cards import LONGEST_TEXT, card_buttons, card_spans, card_text
-from bot.conversation.pictures import Node, interest_graph, quality_chart
-from bot.conversation.words import Words, plain
+from bot.conversation.i18n import Words, plain
+from bot.conversation.rendering.cards import LONGEST_TEXT, card_buttons, card_spans, card_text
+from bot.conversation.rendering.pictures import Node, interest_graph, quality_chart
 from bot.messages import Span
 from engine.annotations import AnnotatedPost, Annotation
 from engine.posts import Account, Link, Media, Post, Reference
 from engine.reasons import Reason
-from storage.digests import Card
+from storage.people.digests import Card
 
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)
 ADA, BO, CY = Account("x:1", "ada", "Ada Park"), Account("x:2", "bo"), Account("x:3", "cy")

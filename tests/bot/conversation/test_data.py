@@ -5,8 +5,8 @@ import pytest
 import sqlalchemy as sa
 
 from bot.runtime.answering import handle_inbox
-from storage import interests, ratings
-from storage.database import all_tables
+from storage.database.connection import all_tables
+from storage.people import interests, ratings
 from tests.servers.feeds import FeedServer
 
 both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)

@@ -3,12 +3,13 @@ from datetime import time, timedelta
 import pytest
 import sqlalchemy as sa
 
+from bot.cli.demo.play import START, SUBSCRIBE
 from bot.conversation.startup import first_invite
-from bot.demo.play import START, SUBSCRIBE
-from bot.jobs import errands as errand_jobs
+from bot.jobs import requests as request_jobs
 from bot.jobs.deliver import deliver_outbox
 from bot.runtime.answering import handle_inbox
-from storage import alerts, errands, invites, preferences, ties
+from storage.messaging import alerts, requests
+from storage.people import invites, preferences, ties
 from tests.servers.bluesky import BlueskyServer
 from tests.servers.feeds import FeedServer
 from tests.servers.x import X
@@ -146,13 +147,13 @@ def test_an_account_without_posts_can_subscribe(bot, ada, follows, words):
 
 
 def test_work_that_keeps_failing_ends_in_an_apology(bot, ada, monkeypatch):
-    monkeypatch.setitem(errand_jobs._NETWORK, "join", lambda work: 1 / 0)
+    monkeypatch.setitem(request_jobs._NETWORK, "join", lambda work: 1 / 0)
     ada.chat.say(SUBSCRIBE)
-    for _ in range(errand_jobs.MOST_ATTEMPTS):
+    for _ in range(request_jobs.MOST_ATTEMPTS):
         with pytest.raises(ZeroDivisionError):
             bot.work()
     assert "went wrong on my side" in ada.wait(seconds=1).text
-    assert not ada.read(errands.of)
+    assert not ada.read(requests.of)
 
 
 def test_an_outage_does_not_use_up_attempts(bot, ada, monkeypatch):
@@ -161,8 +162,8 @@ def test_an_outage_does_not_use_up_attempts(bot, ada, monkeypatch):
 
     ada.chat.say(SUBSCRIBE)
     with monkeypatch.context() as patch:
-        patch.setitem(errand_jobs._NETWORK, "join", down)
-        for _ in range(errand_jobs.MOST_ATTEMPTS + 1):
+        patch.setitem(request_jobs._NETWORK, "join", down)
+        for _ in range(request_jobs.MOST_ATTEMPTS + 1):
             with pytest.raises(sa.exc.TimeoutError):
                 bot.work()
     assert ada.wait(seconds=1).cards

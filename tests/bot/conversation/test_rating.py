@@ -1,6 +1,6 @@
 import pytest
 
-from storage import preferences, ratings
+from storage.people import preferences, ratings
 
 
 def values(person):

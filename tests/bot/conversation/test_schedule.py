@@ -2,7 +2,7 @@ from datetime import UTC, datetime, time
 
 import pytest
 
-from storage import cursors
+from storage.content import cursors
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 from bot.conversation import limits
-from storage import preferences, ties
+from storage.people import preferences, ties
 from tests.servers.feeds import FeedServer
 
 

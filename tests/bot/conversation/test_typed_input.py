@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.conversation.commands import nearest_command, parse_command
 from bot.conversation.lookup import split_list
-from bot.conversation.times import parse_weekdays, parse_when, zone_name
-from bot.conversation.verdicts import of_emoji, parse_numbered, parse_verdict
+from bot.conversation.parsing.command_parser import nearest_command, parse_command
+from bot.conversation.parsing.rating_parser import of_emoji, parse_numbered, parse_verdict
+from bot.conversation.parsing.times import parse_weekdays, parse_when, zone_name
 
 
 @pytest.mark.parametrize(

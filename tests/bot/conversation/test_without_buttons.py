@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 from bot.channels.registry import channels
 from bot.channels.terminal import Terminal
+from bot.cli.demo.play import converse, open_demo
 from bot.cli.main import app as command_line
-from bot.demo.play import converse, open_demo
 from bot.messages import Outgoing, Span
 from bot.runtime.inline import poll, settle
 from tests.servers.x import X

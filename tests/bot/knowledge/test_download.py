@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.knowledge import room
+from bot.knowledge import resources
 from bot.knowledge.building import build_dumps
 from bot.knowledge.download import download
 from bot.knowledge.wikimedia import connect, find_dump
@@ -75,7 +75,8 @@ def test_the_content_export_stands_in_for_pages_articles(server, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("module", "function", "lacking"), [(room.shutil, "disk_usage", "disk"), (room.psutil, "virtual_memory", "memory")]
+    ("module", "function", "lacking"),
+    [(resources.shutil, "disk_usage", "disk"), (resources.psutil, "virtual_memory", "memory")],
 )
 def test_room_is_checked_before_any_download(server, tmp_path, monkeypatch, module, function, lacking):
     path, settings = server.publish("simplewiki", "20260301", PAGES), Settings.load()

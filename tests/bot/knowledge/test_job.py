@@ -10,7 +10,8 @@ from engine.annotations import Annotation
 from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.tables import import_tables
 from engine.posts import Account, Post
-from storage import alerts, annotations, posts
+from storage.content import annotations, posts
+from storage.messaging import alerts
 
 
 @pytest.fixture

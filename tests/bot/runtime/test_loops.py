@@ -23,8 +23,8 @@ from bot.runtime.lane import Lane
 from bot.runtime.loop import Loop
 from bot.runtime.process import running
 from bot.runtime.sender import Sender
-from storage import inbox, outbox
-from storage.alerts import offer_admin
+from storage.messaging import inbox, outbox
+from storage.messaging.alerts import offer_admin
 from tests.faults.processes import eventually, free_port
 
 
@@ -63,7 +63,7 @@ def handled(monkeypatch):
         return ""
 
     seen = []
-    monkeypatch.setattr("bot.conversation.handler.handle", handle)
+    monkeypatch.setattr("bot.conversation.router.handle", handle)
     return seen
 
 
@@ -94,7 +94,7 @@ def disk_full():
 def test_a_poisoned_update_is_undone_answered_reported_and_passed(make_app, handled):
     app = make_app(quartile_admin_chat=9)
     arrive(app, Paper(), "telegram:1", ["before", "poison", "after"])
-    with running(app, [answerer.Answerer(app, lambda: None)]):
+    with running(app, [answerer.InboxLoop(app, lambda: None)]):
         eventually(lambda: len(handled) == 2)
     before, apology, after = queued(app, "telegram:1")
     assert (before, after) == ("re: before", "re: after") and "poison" not in apology
@@ -106,7 +106,7 @@ def test_an_update_that_has_outlived_many_processes_is_skipped(app, paper, handl
     with app.db.begin() as connection:
         for _ in range(answerer.MOST_CRASHES):
             inbox.count_attempt(connection, inbox.first_of_each_chat(connection)[0].id)
-    answering = answerer.Answerer(app, lambda: None)
+    answering = answerer.InboxLoop(app, lambda: None)
     while not answering.step():
         pass
     assert handled == [("telegram:1", "after")]
@@ -118,7 +118,7 @@ def test_an_update_under_suspicion_waits_while_other_chats_are_served(app, paper
         for _ in range(answerer.MOST_CRASHES - 1):
             inbox.count_attempt(connection, inbox.first_of_each_chat(connection)[0].id)
     arrive(app, paper, "telegram:2", ["hello"])
-    answering = answerer.Answerer(app, lambda: None)
+    answering = answerer.InboxLoop(app, lambda: None)
     while not answering.step():
         pass
     assert handled == [("telegram:2", "hello")]
@@ -129,9 +129,9 @@ def test_a_full_disk_is_not_taken_for_poison(app, paper, monkeypatch):
     def handle(*_):
         raise disk_full()
 
-    monkeypatch.setattr("bot.conversation.handler.handle", handle)
+    monkeypatch.setattr("bot.conversation.router.handle", handle)
     arrive(app, paper, "telegram:1", ["hello"])
-    answering = answerer.Answerer(app, lambda: None)
+    answering = answerer.InboxLoop(app, lambda: None)
     for _ in range(answerer.MOST_CRASHES + 1):
         with pytest.raises(sa.exc.OperationalError):
             answering.step()
@@ -142,7 +142,7 @@ def test_a_full_disk_is_not_taken_for_poison(app, paper, monkeypatch):
 def test_a_flooding_chat_is_slowed_and_told_once_while_others_are_served(app, paper, handled):
     arrive(app, paper, "telegram:1", map(str, range(1000)))
     arrive(app, paper, "telegram:2", ["polite"])
-    answering, began = answerer.Answerer(app, lambda: None), time.monotonic()
+    answering, began = answerer.InboxLoop(app, lambda: None), time.monotonic()
     while not answering.step():
         pass
     answering.step()

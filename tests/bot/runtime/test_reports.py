@@ -4,7 +4,7 @@ import pytest
 
 from bot.channels.registry import channels
 from bot.runtime.inline import poll, settle
-from storage import digests, subscribers
+from storage.people import digests, subscribers
 from tests.faults.posts import write_posts
 from tests.servers.telegram import Telegram
 

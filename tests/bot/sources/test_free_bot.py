@@ -22,7 +22,7 @@ def bot(make_app, clock):
         yield Bot(make_app, telegram, clock, {**telegram.settings, "quartile_signup": "open"})
 
 
-class Circle:
+class NetworkFeatures:
     """Ada, who posts about NASA, and those whom she follows."""
 
     def __init__(self, server, clock):
@@ -46,7 +46,7 @@ class Circle:
 def circle(request, bot, clock):
     with request.param(clock) as server:
         bot.restart(**server.settings)
-        yield Circle(server, clock)
+        yield NetworkFeatures(server, clock)
 
 
 def test_c5_c6_a_thread_is_one_card_and_a_fragment_is_none(bot, circle):

@@ -17,7 +17,9 @@ from bot.sources.source import SourceError
 from bot.sources.x import api
 from bot.sources.x.budget import MILLIONTHS, Budget, Payer, fair_shares
 from engine.errors import InputError
-from storage import alerts, outbox, posts, spend, subscribers, ties
+from storage.content import posts, spend
+from storage.messaging import alerts, outbox
+from storage.people import subscribers, ties
 from tests.servers.x import X
 
 

@@ -18,7 +18,7 @@ from bot.sources.source import SourceError
 from bot.sources.x.cursor import Timeline
 from bot.sources.x.wire import Tweet
 from engine.posts import Account, Link
-from storage import posts
+from storage.content import posts
 from tests.servers.x import X, problem
 
 LONG_AGO = datetime(2015, 1, 1, tzinfo=UTC)

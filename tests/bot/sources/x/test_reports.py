@@ -8,7 +8,9 @@ import structlog
 from bot.channels.registry import channels
 from bot.collecting.gather import freshen
 from bot.runtime.inline import poll, settle
-from storage import alerts, digests, posts, subscribers
+from storage.content import posts
+from storage.messaging import alerts
+from storage.people import digests, subscribers
 from tests.servers.telegram import Telegram
 from tests.servers.x import X, problem
 

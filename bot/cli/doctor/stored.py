@@ -1,0 +1,108 @@
+"""The database, and what it says of the budget and the sources."""
+
+import os
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import TypeVar
+
+import sqlalchemy as sa
+
+from bot.cli.doctor.finding import Finding
+from bot.settings import Settings
+from bot.sources.feeds.defaults import DEFAULT_FEEDS
+from bot.sources.feeds.source import feed_account
+from bot.sources.registry import KINDS
+from bot.sources.x.budget import XSettings, dollars, millionths
+from engine.errors import InputError
+from storage.content import cursors, spend
+from storage.database.connection import all_tables, connect
+from storage.database.inspection import NoDatabaseError, cause_of, damage, reading, schema_state, shown
+from storage.people.subscribers import subscribers
+
+T = TypeVar("T")
+
+_WEEK = 7
+_RESTORE = "Move it aside and run `quartile database restore FILE`."
+
+
+def database(settings: Settings) -> Iterator[Finding]:
+    engine = connect(settings.database)
+    name, file = shown(engine), Path(engine.url.database or "") if engine.dialect.name == "sqlite" else None
+    try:
+        with reading(settings.database) as connection:
+            if file and not (os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)):
+                yield Finding("problem", f"{name} cannot be written.", "Give the bot's user the file and its folder.")
+            yield _schema(connection, name)
+    except NoDatabaseError:
+        if file and file.parent != settings.home and not os.access(file.parent, os.W_OK):
+            yield Finding("problem", f"{name} cannot be created.", "Create its folder, or correct DATABASE_URL.")
+        else:
+            yield Finding("ok", f"{name} will be created at the first start.")
+    except sa.exc.DBAPIError as error:
+        remedy = _RESTORE if file else "Check that Postgres runs, and DATABASE_URL's host, name, user and password."
+        yield Finding("problem", f"{name} cannot be opened: {cause_of(error)}.", remedy)
+
+
+def _schema(connection: sa.Connection, name: str) -> Finding:
+    if fault := damage(connection):
+        return Finding("problem", f"{name} is damaged: {fault}.", _RESTORE)
+    state = schema_state(connection)
+    if connection.dialect.name == "postgresql":
+        if (encoding := connection.scalar(sa.text("SHOW server_encoding"))) != "UTF8":
+            return Finding("problem", f"{name} is not in UTF-8 but {encoding!r}.", "Create it with ENCODING 'UTF8'.")
+        may_create = sa.text("SELECT has_schema_privilege(current_schema(), 'CREATE')")
+        if state in ("none", "older") and not connection.scalar(may_create):
+            return Finding("problem", f"The user may not create tables in {name}.", "Make it the database's owner.")
+    if state == "none":
+        return Finding("ok", f"{name} answers; its tables will be created at the first start.")
+    if state == "older":
+        return Finding("note", f"{name} will be migrated at the next start.", "Back it up first.")
+    if state == "newer":
+        return Finding("problem", f"{name} was written by a newer Quartile.", "Upgrade this one.")
+    if missing := sorted(all_tables().tables.keys() - set(sa.inspect(connection).get_table_names())):
+        return Finding("problem", f"{name} lacks the table {missing[0]}.", "Restore a backup into a new database.")
+    count = connection.scalar(sa.select(sa.func.count()).select_from(subscribers))
+    return Finding("ok", f"{name} is current; subscribers: {count:,}.")
+
+
+def budget(settings: Settings, now: datetime) -> Iterator[Finding]:
+    if not (settings.x_bearer_token or settings.x_access_token):
+        return
+    total, each = millionths(settings.x_daily_budget), millionths(XSettings.load().x_subscriber_daily_budget)
+    today = now.date()
+    days = _read(settings, lambda connection: spend.since(connection, today - timedelta(days=_WEEK - 1))) or []
+    spent = sum(day.total for day in days if day.day == today)
+    state = f"{dollars(spent)} of today's {dollars(total)} for X is spent."
+    remedy = f"Raise X_DAILY_BUDGET; a subscriber on X uses up to {dollars(each)} a day."
+    if not total:
+        yield Finding("problem", "X_DAILY_BUDGET is 0, so X is never used.", remedy)
+    elif short := sum(day.ran_out for day in days):
+        yield Finding("note", f"{state} It ran out on {short} of the last {_WEEK} days.", remedy)
+    else:
+        yield Finding("ok", state)
+
+
+def sources(settings: Settings) -> Iterator[Finding]:
+    """From the bot's last tries: no source is asked now."""
+    urls = DEFAULT_FEEDS if settings.quartile_feeds is None else settings.quartile_feeds
+    feeds = {feed.key: feed for feed in map(feed_account, urls)}
+    holds = _read(settings, cursors.holds) or {}
+    failing = [one for one in (_read(settings, lambda c: cursors.of(c, feeds)) or {}).values() if one.failing_since]
+    for hold in holds.values():
+        text = f"{KINDS[hold.source].name} has failed since {hold.since:%d %b %H:%M} UTC: {hold.detail}"
+        yield Finding("note", text, "The bot keeps trying, and resumes by itself.")
+    for one in failing:
+        text = f"The feed {feeds[one.account].name} has failed since {one.failing_since:%d %b} ({one.problem})."
+        yield Finding("note", text, "If it has moved or closed, list the feeds you want in QUARTILE_FEEDS.")
+    if not holds and not failing:
+        yield Finding("ok", f"No failure is on record; news feeds for everyone: {len(feeds)}.")
+
+
+def _read(settings: Settings, query: Callable[[sa.Connection], T]) -> T | None:
+    """None if the database cannot say, which its own check reports."""
+    try:
+        with reading(settings.database) as connection:
+            return query(connection) if schema_state(connection) == "current" else None
+    except (InputError, sa.exc.DBAPIError):
+        return None

@@ -1,0 +1,170 @@
+"""One digest with no bot: the bot's own steps, on a database that lasts as long as the command."""
+
+import gc
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from uuid import uuid4
+
+from pydantic import SecretStr
+
+from bot.app import App, Clock, open_app, system_clock
+from bot.collecting.friends import update_friends
+from bot.collecting.gather import gather, resolve
+from bot.digests.annotating import annotate_posts
+from bot.digests.page import PlannedPage
+from bot.digests.planning import plan_page
+from bot.lines import name_of
+from bot.settings import Settings
+from bot.sources.addresses import parse_address
+from bot.sources.archive.reader import Archive, is_archive, read_archive
+from bot.sources.files import post_file
+from bot.sources.registry import KINDS, general_feeds, switched_on
+from bot.sources.source import SourceError
+from bot.windows import CANDIDATE_AGE, FRIEND_POSTS, OWN_POSTS
+from engine.errors import InputError
+from engine.posts import Account, Post, source_of
+from storage.content import accounts, annotations, posts
+from storage.people import interests, subscribers, ties
+
+Progress = Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]]
+_POSTS_PER_STEP = 500
+_EVER = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass
+class _Profile:
+    account: Account
+    follows: Sequence[Account] = ()
+    archive: Archive | None = None
+    fetched: list[Post] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def one_digest(
+    settings: Settings, name: str, files: Sequence[Path], progress: Progress
+) -> tuple[PlannedPage, datetime]:
+    """The digest, and the time that it was made for."""
+    with progress("Reading posts", None):
+        given = list({post.id: post for path in dict.fromkeys(files) for post in post_file.read_posts(path)}.values())
+        if files and not given:
+            raise InputError(f"There are no posts in {', '.join(map(name_of, files))}.")
+        archive = read_archive(Path(name)) if is_archive(Path(name)) else None
+        if not files:
+            profile = _gathered(settings, name, archive)
+        elif archive:
+            profile = _Profile(archive.account, archive.follows, archive)
+        else:
+            profile = _author_in(given, name) or _gathered(settings, name, None, " or in the files")
+    candidates = given or profile.fetched
+    now = max(post.created_at for post in given) if given else system_clock()
+    with _scratch(settings, lambda: now) as app:
+        subscriber = _subscribe(app, profile)
+        stored = _store(app, subscriber.id, profile, [*profile.fetched, *given])
+        with progress("Finding entities", stored) as advance:
+            while done := annotate_posts(app, annotations.unannotated(), _POSTS_PER_STEP):
+                advance(done)
+        page = plan_page(app, subscriber, among={post.author.key for post in candidates})
+    if not page.cards and profile.problems:
+        raise InputError(f"Nothing to recommend, and not everything could be read: {profile.problems[0]}")
+    return page, now
+
+
+def _author_in(given: Sequence[Post], name: str) -> _Profile | None:
+    handle = name.strip().lower().removeprefix(f"{post_file.SOURCE}:")
+    key = post_file.account(handle).key if handle.strip("@ ") else ""
+    return next((_Profile(post.author) for post in given if post.author.key == key), None)
+
+
+@contextmanager
+def _scratch(settings: Settings, now: Clock = system_clock) -> Iterator[App]:
+    with TemporaryDirectory(prefix="quartile-") as folder:
+        changes = {
+            "database_url": SecretStr(f"sqlite:///{folder}/quartile.db"),
+            "quartile_home": Path(folder),
+            "quartile_knowledge": settings.knowledge_folder,
+        }
+        with open_app(settings.model_copy(update=changes), now) as app:
+            yield app
+
+
+def _subscribe(app: App, profile: _Profile) -> subscribers.Subscriber:
+    with app.db.begin() as connection:
+        subscriber = subscribers.add(connection, f"command:{uuid4().hex}", app.now())
+        role: ties.Role = "chosen" if source_of(profile.account.key) == "feed" else "own"
+        ties.add(connection, subscriber.id, role, [profile.account], claimed=True)
+        ties.add(connection, subscriber.id, "follows", profile.follows, claimed=True)
+        if profile.archive:
+            posts.save_private(connection, subscriber.id, profile.archive.posts, profile.archive.likes, app.now())
+    return subscriber
+
+
+@contextmanager
+def _visiting(app: App, profile: _Profile) -> Iterator[subscribers.Subscriber]:
+    """A subscriber who leaves no row in what may be the bot's own database."""
+    subscriber = _subscribe(app, profile)
+    try:
+        yield subscriber
+    except KeyboardInterrupt as interrupt:
+        # The frames of a statement cut short would keep SQLite's lock, and the removal would wait for it.
+        traceback.clear_frames(interrupt.__traceback__)
+        gc.collect()
+        raise
+    finally:
+        with app.db.begin() as connection:
+            subscribers.remove(connection, subscriber.id)
+
+
+def _gathered(settings: Settings, name: str, archive: Archive | None, also_tried: str = "") -> _Profile:
+    """X is read through the bot's own database, which holds the day's budget and the posts already paid for."""
+    with open_app(settings) if KINDS["x"].is_on(settings) else _scratch(settings) as app:
+        profile = _Profile(archive.account, archive.follows, archive) if archive else _resolved(app, name, also_tried)
+        with _visiting(app, profile) as subscriber:
+            errors = gather(app, subscriber.id)
+            if not archive and (error := errors.get(profile.account.key)):
+                raise InputError(f"Cannot read {name}: {error}")
+            with app.db.connect() as connection:
+                follows = list(accounts.by_keys(connection, ties.of(connection, subscriber.id)["follows"]).values())
+                feeds = (feed.key for feed in general_feeds(app))
+                friends = interests.friends_of(connection, subscriber.id)
+                read = {profile.account.key, *friends, *(account.key for account in follows), *feeds}
+                fetched = posts.by_authors(connection, read, _EVER)
+    return _Profile(profile.account, follows, archive, fetched, [str(error) for error in errors.values()])
+
+
+def _resolved(app: App, name: str, also_tried: str) -> _Profile:
+    addresses = parse_address(name)
+    found, problems = {}, []
+    for address in (address for address in addresses if address.source in switched_on(app)):
+        try:
+            found[str(address)] = resolve(app, address)
+        except SourceError as error:
+            problems.append(error)
+    if len(found) > 1:
+        raise InputError(f"{name} could be {' or '.join(found)}; give one of those.")
+    if found:
+        return _Profile(found.popitem()[1])
+    if problems:
+        raise InputError(f"Cannot read {name}: {min(problems, key=lambda error: error.problem == 'not_found')}")
+    hint = "X needs X_BEARER_TOKEN" if any(one.source == "x" for one in addresses) else "no archive has that path"
+    raise InputError(f"There is no account {name} on Bluesky or Mastodon{also_tried} ({hint}).")
+
+
+def _store(app: App, subscriber_id: int, profile: _Profile, available: Sequence[Post]) -> int:
+    """Store what a bot would hold for this digest, and say how many posts there are to annotate."""
+    timelines = defaultdict(list)
+    for post in sorted(available, key=lambda post: post.created_at):
+        timelines[post.author.key].append(post)
+    recent = [post for post in available if post.created_at >= app.now() - CANDIDATE_AGE]
+    with app.db.begin() as connection:
+        posts.save(connection, [*recent, *timelines[profile.account.key][-OWN_POSTS:]], app.now())
+    update_friends(app, subscriber_id)
+    with app.db.begin() as connection:
+        friends = interests.friends_of(connection, subscriber_id)
+        posts.save(connection, (post for key in friends for post in timelines[key][-FRIEND_POSTS:]), app.now())
+        return annotations.count(connection, annotations.unannotated())

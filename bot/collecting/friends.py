@@ -1,0 +1,20 @@
+"""Ranks a subscriber's friends from stored posts, so that the collector knows whom to read."""
+
+from bot.app import App
+from storage.content import posts
+from storage.people import interests, subscribers
+
+
+def update_friends(app: App, subscriber_id: int) -> None:
+    from bot.digests.readers import load_ties
+    from engine.interests.friends import Ties, rank_friends
+
+    now = app.now()
+    with app.db.connect() as connection:
+        reader = load_ties(connection, subscriber_id)
+        ties = Ties(reader, now)
+        last_posted = posts.last_post_times(connection, {*ties.rows, *reader.follows, *reader.chosen})
+    friends = rank_friends(reader, now, last_posted=last_posted.get, ties=ties)
+    with app.db.begin() as connection:
+        if subscribers.lock(connection, subscriber_id):
+            interests.save_friends(connection, subscriber_id, {friend.key: friend.rank for friend in friends})

@@ -1,0 +1,85 @@
+"""Who gets in: invites, strangers and group chats."""
+
+import re
+from datetime import timedelta
+
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+from bot.app import App
+from bot.conversation.i18n import language_for
+from bot.conversation.parsing.command_parser import is_turkish, parse_command
+from bot.conversation.turn import is_metered, words_for
+from bot.messages import Incoming, Outgoing, Press, Said, Uploaded
+from storage.messaging import alerts, outbox
+from storage.people import invites, subscribers
+from storage.people.subscribers import Subscriber
+
+STRANGERS_REMEMBERED = timedelta(days=30)
+_CODE = re.compile(rf"(?:\S*start=|(?<![\w@.:/]))([{invites.ALPHABET}]{{{invites.CODE_LENGTH}}})(?![\w@]|\.\w)", re.I)
+_CODES_TRIED = 3
+
+
+def answer_group(app: App, connection: sa.Connection, incoming: Incoming) -> None:
+    """Only a command is answered, so that the bot never interrupts people who are talking to each other."""
+    command = parse_command(incoming.event.text) if isinstance(incoming.event, Said) else None
+    if command and command.slashed:
+        _tell(app, connection, incoming, "door.group")
+
+
+def use_invite(app: App, connection: sa.Connection, chat: str, text: str) -> str | None:
+    """If the text holds a valid code, use it and return the rest of the text."""
+    for found in list(_CODE.finditer(text))[:_CODES_TRIED]:
+        if invite := invites.redeem(connection, found[1].lower(), app.now()):
+            if invite.first:
+                alerts.offer_admin(connection, chat)
+            return f"{text[: found.start()]} {text[found.end() :]}".strip()
+    return None
+
+
+def use_first_invite(app: App, connection: sa.Connection, chat: str, text: str) -> None:
+    """For an operator who had joined before opening their link. Other invites are not spent on a member."""
+    if text and (first := invites.first(connection)) and first.code == text.lower():
+        use_invite(app, connection, chat, text)
+
+
+def admit(app: App, connection: sa.Connection, incoming: Incoming) -> tuple[Subscriber, Said | Uploaded] | None:
+    """The new subscriber and what they asked for, or None once a stranger has had their answer."""
+    event, is_open = incoming.event, app.settings.quartile_signup == "open"
+    if not isinstance(event, Said | Uploaded):
+        return None
+    text = event.text if isinstance(event, Said) else ""
+    rest = use_invite(app, connection, incoming.chat, text)
+    command = parse_command(text if rest is None else rest)
+    name = command.name if command else ""
+    # X does not say what language someone uses.
+    if command and is_turkish(command):
+        incoming = replace(incoming, language="tr")
+    if rest is not None:
+        event = Said(rest if name == "subscribe" else "/start")
+    elif not is_open:
+        tried = (name == "start" and command and command.argument) or _CODE.fullmatch(text.strip())
+        _tell_once(app, connection, incoming, "door.bad_invite" if tried else "door.invite_only")
+        return None
+    elif name not in ("start", "subscribe") and isinstance(event, Said):
+        key = "door.nothing_stored" if name in ("delete", "unsubscribe", "export") else "door.hello"
+        (_tell_once if is_metered(incoming.chat) else _tell)(app, connection, incoming, key)
+        return None
+    invites.forget_stranger(connection, incoming.chat)
+    return subscribers.add(connection, incoming.chat, app.now(), language=language_for(incoming.language)), event
+
+
+def stranger_toast(incoming: Incoming) -> str:
+    words = words_for(incoming.chat, language_for(incoming.language))
+    return words.text("door.no_profile") if isinstance(incoming.event, Press) else ""
+
+
+def _tell_once(app: App, connection: sa.Connection, incoming: Incoming, key: str) -> None:
+    now = app.now()
+    if invites.tell_once(connection, incoming.chat, key, now, now - STRANGERS_REMEMBERED):
+        _tell(app, connection, incoming, key)
+
+
+def _tell(app: App, connection: sa.Connection, incoming: Incoming, key: str) -> None:
+    words = words_for(incoming.chat, language_for(incoming.language))
+    outbox.put(connection, incoming.chat, Outgoing(tuple(words(key))), app.now())

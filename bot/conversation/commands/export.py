@@ -1,0 +1,144 @@
+"""/export, and restoring a profile from what it wrote."""
+
+from datetime import datetime
+
+import msgspec
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+from bot.conversation import limits
+from bot.conversation.commands.settings import apply_schedule
+from bot.conversation.i18n import language_for
+from bot.conversation.parsing import export_format as form
+from bot.conversation.rendering.cards import link_of
+from bot.conversation.request import Commit, RequestContext
+from bot.conversation.turn import Turn, is_metered
+from bot.messages import Attachment
+from engine.annotations import NIL_PREFIX, Annotation, Mention
+from engine.knowledge.keys import dbpedia_url, wikipedia_url
+from engine.posts import Post, local_id, source_of
+from engine.readers import Preference, Rating
+from engine.reasons import Interest
+from storage.content import accounts, annotations, posts
+from storage.people import interests, preferences, profiles, ratings, ties
+from storage.people.subscribers import Subscriber
+
+INTERESTS_IN_A_DM = 20
+_ROLES: tuple[ties.Role, ...] = ("own", "follows", "chosen", "dropped")
+
+
+def ask(turn: Turn, _typed: str) -> None:
+    turn.request("export", "reports")
+
+
+def write(work: RequestContext) -> Commit:
+    with work.app.db.connect() as connection:
+        document = describe(connection, work.subscriber, work.app.now())
+    if is_metered(work.subscriber.chat):
+        # Text is paid for by the message, so it holds only the strongest of what a restore derives again.
+        document = replace(document, interests=document.interests[:INTERESTS_IN_A_DM], friends=[])
+    file = Attachment("document", "quartile-export.json", encode(document, compact=is_metered(work.subscriber.chat)))
+
+    def finish(turn: Turn) -> None:
+        key = "export.caption" if turn.features.files else "export.as_text"
+        turn.send(turn.words(key, count=len(document.ratings)), attachment=file)
+
+    return finish
+
+
+def encode(document: form.Document, compact: bool = False) -> bytes:
+    content = msgspec.json.encode(document)
+    readable = msgspec.json.format(content) + b"\n"
+    # It has to fit through the door on its way back.
+    return content if compact or len(readable) > limits.UPLOAD_MEGABYTES * 10**6 else readable
+
+
+def describe(connection: sa.Connection, subscriber: Subscriber, now: datetime) -> form.Document:
+    tied, ranks = ties.of(connection, subscriber.id), interests.friends_of(connection, subscriber.id)
+    known = accounts.by_keys(connection, set(ranks).union(*tied.values()))
+    schedule = subscriber.zone, subscriber.local_time, subscriber.weekdays
+    own, liked = (
+        posts.newest(connection, posts.uploaded_by(subscriber.id, role), form.MOST_POSTS) for role in ("own", "liked")
+    )
+    return form.Document(
+        form.FORMAT,
+        form.VERSION,
+        now,
+        form.Settings(subscriber.language, *schedule, subscriber.page_size, subscriber.post_languages),
+        form.Accounts(*([known[key] for key in sorted(tied[role]) if key in known] for role in _ROLES)),
+        [form.Wish(p.kind, p.key, p.label, p.stance, p.set_at) for p in preferences.of(connection, subscriber.id)],
+        [_rated(rating) for rating in ratings.of(connection, subscriber.id, "", form.MOST_RATINGS)],
+        [_weighted(interest) for interest in interests.top(connection, subscriber.id)],
+        [form.Friend(known[key], rank) for key, rank in ranks.items() if key in known],
+        list(own),
+        list(liked),
+    )
+
+
+def _rated(rating: Rating) -> form.Rated:
+    post, source = rating.item.post, source_of(rating.item.post.original_id)
+    named = [form.Named(one.key, one.name, one.type, one.start, one.end) for one in rating.item.annotation.mentions]
+    text = "" if source == "x" else post.content.strip()
+    return form.Rated(
+        local_id(post.original_id), rating.value, source, rating.rated_at, post.writer, named, link_of(post), text
+    )
+
+
+def _weighted(interest: Interest) -> form.Weighted:
+    key = interest.key
+    urls = ("", "") if key.startswith(NIL_PREFIX) else (wikipedia_url(key), dbpedia_url(key) or "")
+    return form.Weighted(key, interest.name, interest.type, interest.weight, *urls)
+
+
+def restore(turn: Turn, document: form.Document) -> None:
+    """Add the document to the profile. Where both speak of one thing, the later word stands."""
+    connection, settings, now = turn.connection, document.settings, turn.now
+    apply_schedule(
+        turn,
+        language=language_for(settings.language),
+        zone=settings.zone,
+        chose_hour=True,
+        local_time=settings.time.replace(second=0, microsecond=0),
+        weekdays=tuple(sorted(set(settings.weekdays))),
+        page_size=settings.page_size,
+        post_languages=settings.post_languages,
+    )
+    tied, most = ties.of(connection, turn.id), {"own": limits.OWN_ACCOUNTS, "chosen": limits.FOLLOWS}
+    for role in _ROLES:
+        new = [account for account in getattr(document.accounts, role) if account.key not in tied[role]]
+        room = most.get(role, limits.UPLOADED_FOLLOWS) - len(tied[role])
+        ties.add(connection, turn.id, role, new[: max(0, room)], claimed=True)
+    stated = {(one.kind, one.key): one.set_at for one in preferences.of(connection, turn.id)}
+    for wish in document.preferences:
+        set_at, earlier = min(wish.set_at, now), stated.get((wish.kind, wish.key))
+        if set_at > earlier if earlier else len(stated) < limits.PREFERENCES:
+            preferences.put(connection, turn.id, Preference(wish.kind, wish.key, wish.label, wish.stance, set_at))
+            stated[wish.kind, wish.key] = set_at
+    posts.save_private(connection, turn.id, document.uploaded_posts, document.uploaded_likes, now)
+    _restore_ratings(turn, document.ratings)
+    turn.profile_changed()
+
+
+def _restore_ratings(turn: Turn, exported: list[form.Rated]) -> None:
+    """A rating rests on the post as this bot knows it, or else on a private copy of what the document says."""
+    connection, now = turn.connection, turn.now
+    current = profiles.rating_times(connection, turn.id)
+    rated = {f"{one.source}:{one.post}": one for one in exported}
+    rated = {key: one for key, one in rated.items() if key not in current or one.rated_at > current[key]}
+    rows = profiles.annotated_rows(connection, rated)
+    copies = {posts.private_id(turn.id, key): key for key in rated.keys() - rows.keys()}
+    bodies = [
+        Post(key, rated[key].author, min(rated[key].rated_at, now), rated[key].text, url=rated[key].url)
+        for key in copies.values()
+    ]
+    posts.save_private(connection, turn.id, (), (), now, rated=bodies)
+    textless = {
+        row: Annotation("", tuple(Mention(e.start, e.end, e.type, e.key, e.name) for e in rated[key].entities))
+        for row, key in copies.items()
+        if not rated[key].text
+    }
+    annotations.save(connection, textless, "restored", "", now)
+    profiles.mark_textless(connection, textless)
+    rows |= {key: row for row, key in copies.items()}
+    for key, one in rated.items():
+        ratings.put(connection, turn.id, key, rows[key], one.rating, min(one.rated_at, now))

@@ -1,0 +1,159 @@
+"""/friends, /follow and /unfollow."""
+
+from collections.abc import Sequence
+
+from rapidfuzz import process
+
+from bot.conversation import limits
+from bot.conversation.commands import joining
+from bot.conversation.i18n import Piece, Words, join, shorten
+from bot.conversation.known_accounts import accounts_named, circle
+from bot.conversation.lookup import (
+    Lookup,
+    accounts_or_items,
+    addresses_on,
+    explain_lookup,
+    explain_problem,
+    label,
+    label_with_source,
+    look_up,
+    split_list,
+    web_link,
+)
+from bot.conversation.request import Commit, Next, RequestContext
+from bot.conversation.turn import Turn
+from bot.messages import Span
+from bot.sources.registry import general_feeds
+from engine.posts import Account, source_of
+from engine.text.casing import fold
+from storage.content import accounts
+from storage.people import interests, preferences, profiles, ties
+from storage.people.dialogues import Choice
+
+_CLOSE_SPELLING = 70
+
+
+def _linked(words: Words, account: Account) -> Span:
+    """Without markup, a link beside every name would bury the names."""
+    return Span(shorten(label(account), 60), url=web_link(account.url) if words.slashes else "")
+
+
+def show(turn: Turn, _typed: str) -> None:
+    words, tied, known = turn.words, ties.of(turn.connection, turn.id), circle(turn)
+    ranks = interests.friends_of(turn.connection, turn.id)
+    people = [key for key in ranks if key in known and source_of(key) != "feed" and key not in tied["dropped"]]
+    lines = [
+        join(
+            [f"{place}.", _linked(words, known[key]), shorten(known[key].name, 40), f"· {words.decimal(ranks[key])}"],
+            " ",
+        )
+        for place, key in enumerate(people, 1)
+    ]
+
+    def listing(key: str, keys: set[str]) -> list[Span]:
+        listed = sorted((known[one] for one in keys if one in known), key=lambda account: fold(label(account)))
+        return words(key, names=join((_linked(words, one) for one in listed), ", ")) if listed else []
+
+    others: list[Piece] = [
+        listing("friends.own", {key for key in tied["own"] if key in known and known[key].handle}),
+        listing("friends.chosen", tied["chosen"]),
+        listing("friends.dropped", tied["dropped"]),
+        listing("friends.feeds", {feed.key for feed in general_feeds(turn.app)} - tied["dropped"] - tied["chosen"]),
+    ]
+    ranked = join([words("friends.title"), *lines], "\n") if lines else words("friends.none")
+    turn.send(ranked, join(others, "\n"), words("friends.how"))
+
+
+def follow(turn: Turn, typed: str) -> None:
+    items = accounts_or_items(typed)
+    if not items:
+        turn.ask(turn.words("friends.ask_follow"), typed="follow")
+    elif len(items) > limits.AT_ONCE:
+        turn.say("limit.at_once", most=limits.AT_ONCE)
+    elif len(ties.of(turn.connection, turn.id)["chosen"]) + len(items) > limits.FOLLOWS:
+        turn.say("limit.follows", most=limits.FOLLOWS)
+    elif len(items) == 1 and len(known := accounts_named(turn, items[0], loosely=True)) == 1:
+        turn.send(_add(turn, known))
+    elif not any(addresses_on(turn.app, item) for item in items):
+        choices = (
+            [] if typed.startswith("@") else [Choice(turn.words.text("join.as_interest", name=typed), f"like {typed}")]
+        )
+        turn.ask(explain_lookup(turn.words, Lookup(items[0])), choices, typed="follow")
+    elif turn.request("follow", "lookups", accounts=items):
+        turn.progress(turn.words("join.looking", name=turn.words.listing(shorten(x, 60) for x in items)), first=True)
+
+
+def _add(turn: Turn, found: Sequence[Account]) -> list[Span]:
+    own = ties.of(turn.connection, turn.id)["own"]
+    added = [account for account in found if account.key not in own]
+    ties.remove(turn.connection, turn.id, "dropped", (account.key for account in added))
+    # A look-up has already stored what the source said. Any other name here may rest on an upload.
+    ties.add(turn.connection, turn.id, "chosen", added, claimed=True)
+    turn.profile_changed()
+    mutes = {one.key for one in preferences.of(turn.connection, turn.id) if one.stance == "muted"}
+    lines = [turn.words("friends.followed", name=turn.words.listing(map(label, added)))] if added else []
+    lines += [turn.words("friends.is_own", name=label(account)) for account in found if account.key in own]
+    lines += [turn.words("friends.is_muted", name=label(account)) for account in added if account.key in mutes]
+    return join(lines, "\n")
+
+
+def gather_friends(work: RequestContext) -> Commit:
+    lookups = look_up(work.app, work.subscriber.id, work.details["accounts"])
+    found = [lookup.account for lookup in lookups if lookup.account]
+    errors = joining.gather_with_progress(work) if found and work.step(lambda turn: _add(turn, found)) else {}
+    hidden = [one for one in found if one.key in errors and errors[one.key].problem in ("protected", "refused")]
+
+    def finish(turn: Turn) -> Next | None:
+        ties.remove(turn.connection, turn.id, "chosen", (account.key for account in hidden))
+        added = [account for account in found if account not in hidden]
+        notes = [_add(turn, added), *(explain_lookup(turn.words, one) for one in lookups if not one.found)]
+        notes += [
+            explain_problem(turn.words, label(one), errors[one.key].problem, source_of(one.key))
+            for one in found
+            if one.key in errors
+        ]
+        if unsure := [lookup for lookup in lookups if len(lookup.found) > 1]:
+            notes.append(turn.words("account.which", name=turn.words.listing(lookup.typed for lookup in unsure)))
+            options = [option for lookup in unsure for option in lookup.found.items()]
+            choices = [Choice(label_with_source(turn.words, one), f"follow {at}") for at, one in options]
+            turn.ask(join(notes, "\n"), choices, replaces=turn.progress_subject)
+        elif added and turn.subscriber.status == "joining":
+            return joining.welcome_next([], [], notes)
+        else:
+            turn.conclude(join(notes, "\n"))
+        return None
+
+    return finish
+
+
+def unfollow(turn: Turn, typed: str) -> None:
+    items = split_list(typed)
+    if not items:
+        turn.ask(turn.words("friends.ask_unfollow"), typed="unfollow")
+    elif len(items) > limits.AT_ONCE:
+        turn.say("limit.at_once", most=limits.AT_ONCE)
+        return
+    for item in items:
+        found = accounts_named(turn, item, strangers=True, loosely=True)
+        if len(found) == 1:
+            drop(turn, found[0].key)
+            continue
+        known = circle(turn)
+        names = {key: fold(label(account)) for key, account in known.items()}
+        close = process.extract(fold(item), names, score_cutoff=_CLOSE_SPELLING, limit=4)
+        options = found or [known[key] for _, _, key in close]
+        choices = [Choice(label_with_source(turn.words, account), f"drop {account.key}") for account in options]
+        key = "account.which" if found else "friends.not_found_close" if close else "friends.not_found"
+        turn.ask(turn.words(key, name=shorten(item, 80)), choices)
+
+
+def drop(turn: Turn, key: str) -> None:
+    account = (circle(turn) | accounts.by_keys(turn.connection, [key])).get(key, Account(key, ""))
+    if key in ties.of(turn.connection, turn.id)["own"]:
+        profiles.disown(turn.connection, turn.id, key)
+        turn.say("friends.disowned", name=label(account))
+    else:
+        ties.remove(turn.connection, turn.id, "chosen", [key])
+        ties.add(turn.connection, turn.id, "dropped", [account], claimed=True)
+        turn.say("friends.unfollowed_feed" if source_of(key) == "feed" else "friends.unfollowed", name=label(account))
+    turn.profile_changed()

@@ -1,0 +1,39 @@
+"""/help, and the answer to whatever was not understood."""
+
+from bot.conversation.i18n import join
+from bot.conversation.lookup import is_address, is_file_name
+from bot.conversation.parsing.rating_parser import is_thanks, parse_numbered, parse_verdict
+from bot.conversation.parsing.times import parse_when
+from bot.conversation.turn import Turn
+from bot.sources.addresses import parse_post_link
+from storage.people.dialogues import Choice
+
+
+def show_help(turn: Turn, _typed: str) -> None:
+    rate = turn.words("help.rate" if turn.features.buttons else "help.rate_numbered")
+    turn.send(turn.words("help.intro"), rate, turn.words("help.commands"))
+
+
+def hint(turn: Turn, text: str) -> None:
+    words = turn.words
+    if is_file_name(text):
+        turn.say("join.attach" if turn.features.files else "join.no_files")
+    elif turn.subscriber.status == "joining":
+        turn.ask(words("join.ask"), typed="subscribe")
+    elif not text:
+        turn.say("hint.not_text")
+    elif parse_verdict(text) is not None or parse_numbered(text):
+        turn.send(
+            join([words("hint.which_post"), words("help.rate" if turn.features.buttons else "help.rate_numbered")], " ")
+        )
+    elif is_address(text) or parse_post_link(text):
+        actions = ["follow", "subscribe"] * is_address(text) + ["why"] * ("/" in text)
+        turn.ask(words("hint.address"), [Choice(words.text(f"hint.{name}"), f"{name} {text}") for name in actions])
+    elif (when := parse_when(text)).hour and not when.unclear:
+        command = f"time {text}"
+        shown = f"/{command}" if words.slashes else f"“{command}”"
+        turn.ask(words("hint.not_sure", command=shown), [Choice(shown, command)])
+    elif is_thanks(text):
+        turn.say("hint.welcome")
+    else:
+        turn.say("hint.general")

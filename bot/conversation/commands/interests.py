@@ -1,0 +1,202 @@
+"""/interests: the list, the picture, and each entry with its evidence."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import cast
+
+from rapidfuzz import process
+
+from bot.conversation.commands.preferences import Subject, apply, comparable, drop, subject_of
+from bot.conversation.i18n import Piece, Words, join, shorten
+from bot.conversation.lookup import label
+from bot.conversation.rendering.titles import titles_in
+from bot.conversation.request import Commit, RequestContext
+from bot.conversation.turn import Turn
+from bot.messages import Attachment, Button, Span
+from engine.annotations import NIL_PREFIX
+from engine.knowledge.keys import display_name, wikipedia_url
+from engine.readers import Preference, Stance
+from engine.reasons import Interest
+from engine.text.casing import fold
+from storage.content import accounts
+from storage.people import interests, preferences
+from storage.people.dialogues import Choice
+
+PAGE = 10
+WISHES_LISTED = 30
+_LONGEST_NAME = 60
+_CLOSE_SPELLING = 85
+_BAR = 5
+_EDITS = {"raise": "more", "lower": "less", "remove": "removed", "mute": "muted"}
+
+Entry = tuple[Subject, Interest | None]
+
+
+def _visible(found: Sequence[Interest], stated: Sequence[Preference]) -> list[Interest]:
+    """Stored weights lag a moment behind an edit."""
+    hidden = {one.key for one in stated if one.kind == "entity" and one.stance in ("removed", "muted")}
+    return [interest for interest in found if interest.key not in hidden]
+
+
+def _entries(turn: Turn) -> list[Entry]:
+    """What they typed, then what was learnt, best liked first."""
+    stated = preferences.of(turn.connection, turn.id)
+    learnt = _visible(interests.top(turn.connection, turn.id), stated)
+    keys = {interest.key for interest in learnt}
+    typed = [
+        subject_of(one) for one in stated if one.stance == "more" and not (one.kind == "entity" and one.key in keys)
+    ]
+    return [*((one, None) for one in typed), *((Subject("entity", one.key, one.name), one) for one in learnt)]
+
+
+def show(turn: Turn, typed: str) -> None:
+    entries = _entries(turn)
+    if not entries:
+        turn.send(turn.words("join.ask" if turn.subscriber.status == "joining" else "interests.none"), _stated(turn))
+    elif not typed:
+        _list(turn, entries, 1)
+        if turn.features.files:
+            turn.request("picture", "reports")
+    elif page := re.fullmatch(r"(?:page|sayfa) ?([0-9]{1,4})", fold(typed)):
+        _list(turn, entries, int(page[1]))
+    elif re.fullmatch(r"[0-9]{1,4}", typed) and 1 <= int(typed) <= len(entries):
+        _show_entry(turn, entries[int(typed) - 1])
+    else:
+        names = [comparable(name) for subject, _ in entries for name in (subject.label, subject.shown(turn))]
+        found = process.extractOne(comparable(typed), names, score_cutoff=_CLOSE_SPELLING)
+        _show_entry(turn, entries[found[2] // 2]) if found else turn.say(
+            "interests.not_found", typed=shorten(typed, 60)
+        )
+
+
+def turn_page(turn: Turn, number: str) -> None:
+    show(turn, f"page {number}")
+
+
+def _name(turn: Turn, subject: Subject) -> Span:
+    is_linked = subject.kind == "entity" and not subject.key.startswith(NIL_PREFIX)
+    return Span(shorten(subject.shown(turn), _LONGEST_NAME), url=wikipedia_url(subject.key) if is_linked else "")
+
+
+def _line(turn: Turn, number: int, entry: Entry) -> list[Span]:
+    subject, interest = entry
+    # Without markup, a link on every line would bury the names.
+    name = _name(turn, subject) if turn.words.slashes else Span(_name(turn, subject).text)
+    if not interest:
+        return join([f"{number}. ", name, f" · {turn.words.text('interests.typed')}"])
+    filled = min(_BAR, max(1, round(_BAR * abs(interest.weight))))
+    bar = "▼" * filled if interest.weight < 0 else "●" * filled + "○" * (_BAR - filled)
+    return join([f"{number}. ", name, f" · {turn.words.text(f'type.{interest.type}')} · {bar}"])
+
+
+def _stated(turn: Turn) -> list[Span]:
+    stated = preferences.of(turn.connection, turn.id)
+    lines = []
+    for stance, key in (("less", "interests.less"), ("muted", "wish.mutes")):
+        if names := [subject_of(one).shown(turn) for one in stated if one.stance == stance]:
+            lines.append(
+                turn.words(key, names=", ".join(names[-WISHES_LISTED:]) + ", …" * (len(names) > WISHES_LISTED))
+            )
+    return join(lines, "\n")
+
+
+def _list(turn: Turn, entries: Sequence[Entry], page: int) -> None:
+    words, last_page = turn.words, -(-len(entries) // PAGE)
+    page = min(max(page, 1), last_page)
+    shown = list(enumerate(entries, 1))[(page - 1) * PAGE : page * PAGE]
+    title = words("interests.title", first=shown[0][0], last=shown[-1][0], count=len(entries))
+    listed = join(
+        [title if last_page > 1 else words("interests.title_all"), *(_line(turn, *one) for one in shown)], "\n"
+    )
+    note = words("interests.note") if any(interest for _, (_, interest) in shown) else ""
+    if not turn.features.buttons:
+        further = words("interests.next_page", number=page + 1) if page < last_page else ""
+        how = words("interests.how_numbered", number=shown[0][0])
+        turn.send(listed, _stated(turn), join([note, how, further], " "))
+        return
+    numbers = [Button(str(number), f"entry {subject.tag}") for number, (subject, _) in shown]
+    paging = [Button(words.text("interests.previous"), f"entries {page - 1}")] * (page > 1)
+    paging += [Button(words.text("interests.next"), f"entries {page + 1}")] * (page < last_page)
+    rows = tuple(tuple(row) for row in (numbers[:5], numbers[5:], paging) if row)
+    turn.send(
+        listed, _stated(turn), join([note, words("interests.how")], " "), buttons=rows, **turn.in_place("interests")
+    )
+
+
+def _tagged(turn: Turn, tag: str) -> Entry | None:
+    if not (entry := next((entry for entry in _entries(turn) if entry[0].tag == tag), None)):
+        turn.confirm(turn.words("interests.gone"))
+    return entry
+
+
+def show_tagged(turn: Turn, tag: str) -> None:
+    if entry := _tagged(turn, tag):
+        _show_entry(turn, entry)
+
+
+def _show_entry(turn: Turn, entry: Entry) -> None:
+    words, (subject, interest) = turn.words, entry
+    title: list[Piece] = [Span(subject.shown(turn), "bold")]
+    lines = [words.text("evidence.typed")]
+    if interest:
+        title += [words(f"type.{interest.type}"), words("interests.weight", weight=words.decimal(interest.weight))]
+        friends = accounts.by_keys(turn.connection, (one.key for one in interest.evidence if one.kind == "friend"))
+        names = {key: label(account) for key, account in friends.items()}
+        names |= {
+            one.key: turn.title(one.key, display_name(one.key)) for one in interest.evidence if one.kind == "related"
+        }
+        lines = [
+            words.text(f"evidence.{one.kind}", count=one.posts, name=names.get(one.key) or display_name(one.key))
+            for one in interest.evidence
+        ]
+    if url := _name(turn, subject).url:
+        title.append(Span(words.text("interests.wikipedia"), url=url))
+    choices = [
+        Choice(words.text(f"interests.{name}"), f"edit {stance} {subject.tag}")
+        for name, stance in _EDITS.items()
+        if interest or name != "raise"
+    ]
+    turn.offer(join([join(title, " · "), *(f"• {line}" for line in lines)], "\n"), choices)
+
+
+def edit(turn: Turn, data: str) -> None:
+    stance, _, tag = data.partition(" ")
+    if not (entry := _tagged(turn, tag)):
+        return
+    if stance == "removed" and entry[0].kind != "entity":
+        drop(turn, entry[0])
+        turn.say("wish.removed", name=entry[0].label)
+    elif stance in _EDITS.values():
+        apply(turn, [entry[0]], cast(Stance, stance))
+
+
+def draw(work: RequestContext) -> Commit:
+    from bot.conversation.rendering.pictures import Node, interest_graph
+
+    words, subscriber_id = Words(work.subscriber.language), work.subscriber.id
+    with work.app.db.connect() as connection:
+        stated = preferences.of(connection, subscriber_id)
+        liked = [one for one in _visible(interests.top(connection, subscriber_id), stated) if one.weight > 0]
+        ranks = interests.friends_of(connection, subscriber_id)
+        friends = {key: label(account) for key, account in accounts.by_keys(connection, ranks).items()}
+    you, title = words.text("picture.you"), titles_in(work.app, words.language)
+    nodes = [
+        Node(one.label, "Thing", 1.0, {you: 1.0}) for one in stated if (one.kind, one.stance) == ("phrase", "more")
+    ]
+    for interest in liked:
+        # As in the thesis's graph: an edge weighs the person's rank times how often they name the entity.
+        parts: defaultdict[str, float] = defaultdict(float)
+        for one in interest.evidence:
+            if one.kind == "friend" and one.key in friends:
+                parts[friends[one.key]] += ranks[one.key] * one.posts
+            elif one.kind in ("own_posts", "likes", "liked", "typed"):
+                parts[you] += max(one.posts, 1)
+            elif one.kind == "related" and len(interest.evidence) == 1:
+                parts[words.text("picture.related")] += 1
+        sources = {name: interest.weight * part / sum(parts.values()) for name, part in parts.items()}
+        nodes.append(Node(title(interest.key, interest.name), interest.type, interest.weight, sources))
+    if not nodes:
+        return lambda _turn: None
+    picture = Attachment("picture", "interests.png", interest_graph(words, nodes, len(nodes)))
+    return lambda turn: turn.send(attachment=picture, silent=True)

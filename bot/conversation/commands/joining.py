@@ -1,0 +1,219 @@
+"""From /start to the first digest."""
+
+import time
+from collections.abc import Sequence
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from bot.conversation import admission, limits
+from bot.conversation.commands import membership, pages
+from bot.conversation.commands.preferences import is_usable, put_phrase
+from bot.conversation.commands.settings import describe_next, describe_schedule, offer_time
+from bot.conversation.i18n import Piece, join, plain, shorten
+from bot.conversation.lookup import (
+    Lookup,
+    accounts_or_items,
+    addresses_on,
+    explain_lookup,
+    explain_problem,
+    is_address,
+    is_file_name,
+    label,
+    label_with_source,
+    look_up,
+    may_be_a_name,
+    split_list,
+)
+from bot.conversation.request import Commit, Next, RequestContext
+from bot.conversation.turn import Turn
+from bot.messages import Span
+from bot.sources.registry import switched_on
+from bot.sources.source import SourceError
+from engine.posts import Account, source_of
+from storage.people import dialogues, interests, preferences, profiles, ties
+from storage.people.dialogues import Choice
+
+TOP_INTERESTS = 8
+_SECONDS_BETWEEN_STEPS = 2.0
+
+
+def start(turn: Turn, typed: str) -> None:
+    admission.use_first_invite(turn.app, turn.connection, turn.subscriber.chat, typed)
+    if turn.subscriber.status == "joining":
+        turn.ask(join([turn.words("join.hello"), _question(turn)], "\n\n"), typed="subscribe")
+    elif turn.subscriber.status == "active":
+        turn.send(join([turn.words("join.back"), describe_next(turn)], " "), turn.words("join.pointers"))
+    else:
+        turn.say("join.back_stopped")
+
+
+def _question(turn: Turn) -> list[Span]:
+    ways = ["x"] * ("x" in switched_on(turn.app)) + ["open"] + ["archive"] * turn.features.files + ["interests"]
+    asking = join([turn.words("join.question"), *(turn.words(f"join.way_{way}") for way in ways)], "\n")
+    return join([asking, turn.words("join.stored")], "\n\n")
+
+
+def subscribe(turn: Turn, typed: str) -> None:
+    items = accounts_or_items(typed)
+    if not items:
+        if turn.subscriber.status in ("paused", "unsubscribed"):
+            membership.resume(turn)
+        else:
+            already = turn.words("join.already") if turn.subscriber.status == "active" else ""
+            turn.ask(join([already, _question(turn)], "\n\n"), typed="subscribe")
+    elif any(map(is_file_name, items)):
+        turn.ask(turn.words("join.attach" if turn.features.files else "join.no_files"), typed="subscribe")
+    elif len(items) > limits.AT_ONCE:
+        turn.ask(turn.words("limit.at_once", most=limits.AT_ONCE), typed="subscribe")
+    else:
+        # A lone word is an account if a source has one of that name, and an interest otherwise.
+        named = [item for item in items if is_address(item) or (len(items) == 1 and addresses_on(turn.app, item))]
+        _begin(turn, named, [item for item in items if item not in named])
+
+
+def subscribe_to_interests(turn: Turn, typed: str) -> None:
+    _begin(turn, [], split_list(typed)[: limits.AT_ONCE])
+
+
+def _begin(turn: Turn, named: list[str], topics: list[str]) -> None:
+    if len(ties.of(turn.connection, turn.id)["own"]) + len(named) > limits.OWN_ACCOUNTS and named:
+        turn.say("limit.accounts", most=limits.OWN_ACCOUNTS)
+        return
+    if not any(map(str.isalnum, "".join(named + topics))) or not all(is_usable(turn, one) for one in topics):
+        turn.ask(turn.words("join.ask"), typed="subscribe")
+    elif turn.request("join", "lookups", accounts=named, topics=topics):
+        for topic in topics:
+            put_phrase(turn, topic, "more")
+        names = turn.words.listing(shorten(one, 60) for one in named or topics)
+        turn.progress(turn.words("join.looking", name=names), first=True)
+
+
+def reopen(turn: Turn) -> None:
+    """Nothing is fetched for a profile that is stopped, so giving it more to read starts it again."""
+    if turn.subscriber.status not in ("joining", "active"):
+        membership.activate(turn)
+        turn.send(join([turn.words("member.resumed"), describe_next(turn)], " "), silent=True)
+
+
+def gather_accounts(work: RequestContext) -> Commit:
+    lookups = look_up(work.app, work.subscriber.id, work.details["accounts"])
+    found = [lookup.account for lookup in lookups if lookup.account]
+    errors: dict[str, SourceError] = {}
+    if (found or work.details["topics"]) and work.step(lambda turn: _tie(turn, found)):
+        errors = gather_with_progress(work)
+    hidden = [one for one in found if one.key in errors and errors[one.key].problem in ("protected", "suspended")]
+
+    def finish(turn: Turn) -> Next | None:
+        ties.remove(turn.connection, turn.id, "own", (account.key for account in hidden))
+        notes = [explain_lookup(turn.words, lookup) for lookup in lookups if not lookup.found]
+        notes += [
+            explain_problem(turn.words, label(one), errors[one.key].problem, source_of(one.key))
+            for one in found
+            if one.key in errors
+        ]
+        unsure = next((lookup for lookup in lookups if len(lookup.found) > 1), None)
+        if not work.details["topics"] and len(hidden) == len(found):
+            _ask_again(turn, notes, unsure or lookups[0])
+            return None
+        if unsure:
+            notes.append(turn.words("join.unsure", name=unsure.typed, choices=", ".join(map(str, unsure.found))))
+        read = [one for one in found if one.key not in errors]
+        return welcome_next([label(one) for one in read], [one.key for one in read], notes, work.details["topics"])
+
+    return finish
+
+
+def _tie(turn: Turn, found: Sequence[Account]) -> None:
+    feeds = [account for account in found if source_of(account.key) == "feed"]
+    reopen(turn)
+    ties.add(turn.connection, turn.id, "chosen", feeds)
+    ties.add(turn.connection, turn.id, "own", [account for account in found if account not in feeds])
+    if found:
+        turn.progress(turn.words("join.reading", name=turn.words.listing(map(label, found))))
+
+
+def gather_with_progress(work: RequestContext) -> dict[str, SourceError]:
+    from bot.collecting.gather import gather
+
+    shown_at = time.monotonic()
+
+    def show(done: int, total: int) -> None:
+        nonlocal shown_at
+        if done < total and time.monotonic() - shown_at > _SECONDS_BETWEEN_STEPS:
+            shown_at = time.monotonic()
+            work.progress(lambda words: words("join.gathering", done=done, total=total))
+
+    return gather(work.app, work.subscriber.id, show)
+
+
+def _ask_again(turn: Turn, notes: Sequence[Piece], lookup: Lookup) -> None:
+    choices = []
+    if len(lookup.found) > 1:
+        notes = [*notes, turn.words("account.which", name=lookup.typed)]
+        choices = [Choice(label_with_source(turn.words, one), f"subscribe {at}") for at, one in lookup.found.items()]
+    elif not lookup.found and (not is_address(lookup.typed) or may_be_a_name(lookup.typed)):
+        choices = [Choice(turn.words.text("join.as_interest", name=lookup.typed), f"interest {lookup.typed}")]
+    turn.ask(join(notes, "\n"), choices, typed="subscribe", replaces=turn.progress_subject)
+
+
+def welcome_next(
+    names: Sequence[str], keys: Sequence[str], notes: Sequence[Sequence[Span]], topics: Sequence[str] = ()
+) -> Next:
+    details = {"names": names, "keys": keys, "notes": [plain(note) for note in notes], "topics": topics}
+    return Next("welcome", msgspec.to_builtins(details))
+
+
+def welcome(work: RequestContext) -> Commit:
+    """Says what was found. The first digest follows, unless digests have already begun."""
+    from bot.digests.planning import plan_page
+    from bot.digests.profiles import rebuild
+
+    rebuild(work.app, work.subscriber.id)
+    page = plan_page(work.app, work.subscriber) if work.subscriber.status == "joining" else None
+
+    def finish(turn: Turn) -> None:
+        if page is None:
+            turn.conclude(*work.details["notes"], _findings(turn, work), turn.words("join.added"))
+            return
+        if not turn.subscriber.chose_hour:
+            local = turn.now.astimezone(ZoneInfo(turn.subscriber.zone))
+            turn.change(local_time=local.time().replace(second=0, microsecond=0))
+        membership.activate(turn)
+        turn.conclude(*work.details["notes"], _findings(turn, work), turn.words("join.stored_short"))
+        pages.deliver(turn, page)
+        if turn.subscriber.chose_hour or dialogues.pending(turn.connection, turn.id, turn.now):
+            turn.send(join([describe_schedule(turn), describe_next(turn)], " "), silent=True)
+        else:
+            offer_time(turn)
+
+    return finish
+
+
+def _findings(turn: Turn, work: RequestContext) -> list[Span]:
+    words, (names, keys, topics) = turn.words, (work.details[name] for name in ("names", "keys", "topics"))
+    top = [
+        turn.title(one.key, one.name)
+        for one in interests.top(turn.connection, turn.id, TOP_INTERESTS)
+        if one.weight > 0
+    ]
+    friends = len(interests.friends_of(turn.connection, turn.id))
+    tied = ties.of(turn.connection, turn.id)
+    is_quiet = bool(keys) and set(keys) <= tied["own"] and not profiles.has_posts(turn.connection, turn.id, keys)
+    lines = []
+    if is_quiet:
+        lines.append(words("join.no_posts_friends" if friends else "join.no_posts", name=words.listing(names)))
+    elif names:
+        with_friends = friends and not set(keys) <= tied["chosen"]
+        lines.append(
+            words("join.read_friends" if with_friends else "join.read", name=words.listing(names), count=friends)
+        )
+    if top and (names or not topics):
+        lines.append(words("join.top", names=", ".join(top)))
+    if topics:
+        lines.append(words("join.topics", names=words.listing(topics)))
+        if len(topics) == 1 and not names and " " not in topics[0]:
+            lines.append(words("join.if_account"))
+    elif not top and not any(one.stance == "more" for one in preferences.of(turn.connection, turn.id)):
+        lines.append(words("join.too_little"))
+    return join(lines, "\n")

@@ -1,0 +1,140 @@
+"""Pausing, leaving, coming back, and being forgotten."""
+
+import re
+from datetime import datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from bot.app import App
+from bot.conversation import limits
+from bot.conversation.commands.settings import apply_schedule, describe_moment, describe_next
+from bot.conversation.i18n import join, shorten
+from bot.conversation.parsing.times import parse_weekdays
+from bot.conversation.turn import Turn
+from bot.schedule import local_date
+from engine.text.casing import fold
+from storage.messaging import outbox, requests
+from storage.messaging.erasure import erase_chat
+from storage.people import dialogues, invites, profiles, subscribers
+from storage.people.dialogues import Choice
+from storage.people.subscribers import Status, Subscriber
+
+_DAYS_IN = {"d": 1, "g": 1, "w": 7, "h": 7, "m": 30, "a": 30}
+_DURATION = re.compile(r"(?:for )?(\d{1,4}|an?|one|bir)? ?(d|days?|gun|w|weeks?|hafta|months?|ay)?")
+_UNTIL = re.compile(r"(?:until|till) (\w+)|(\w+?)'?y?[ae] kadar")
+# Requests that would end in a digest.
+_SENDING = ["fetch", "page", "join", "upload", "welcome"]
+
+
+def _stop(turn: Turn, status: Status, until: datetime | None = None) -> None:
+    turn.reschedule(status=status, asked_at=None, resume_at=until)
+    requests.cancel(turn.connection, turn.id, _SENDING)
+    outbox.drop_digests(turn.connection, turn.subscriber.chat)
+
+
+def activate(turn: Turn) -> None:
+    apply_schedule(turn, status="active", asked_at=None, resume_at=None, seen_at=turn.now)
+
+
+def _end_of_pause(turn: Turn, typed: str) -> datetime | None:
+    """`3`, `2 weeks` or `until Monday`, whose own digest is then sent."""
+    text = " ".join(fold(typed).strip(".!").split())
+    if text and (found := _DURATION.fullmatch(text)):
+        days = (int(found[1]) if (found[1] or "").isdigit() else 1) * _DAYS_IN[(found[2] or "d")[0]]
+        return turn.now + timedelta(days=days) if 1 <= days <= limits.PAUSE_DAYS else None
+    if not (found := _UNTIL.fullmatch(text)):
+        return None
+    day, today = found[1] or found[2], local_date(turn.subscriber, turn.now)
+    if day in ("tomorrow", "yarin"):
+        days = 1
+    elif len(weekdays := parse_weekdays(day)) == 1:
+        days = (weekdays[0] - today.weekday() - 1) % 7 + 1
+    else:
+        return None
+    return datetime.combine(today + timedelta(days=days), time(), ZoneInfo(turn.subscriber.zone))
+
+
+def pause(turn: Turn, typed: str) -> None:
+    until = _end_of_pause(turn, typed)
+    if turn.subscriber.status in ("joining", "unsubscribed"):
+        turn.say("member.nothing_to_pause")
+    elif typed and not until:
+        turn.ask(turn.words("member.how_long", typed=shorten(typed, 40), most=limits.PAUSE_DAYS), typed="pause")
+    else:
+        _stop(turn, "paused", until)
+        turn.say("member.paused_until", when=describe_moment(turn, until)) if until else turn.say("member.paused")
+
+
+def resume(turn: Turn, _typed: str = "") -> None:
+    if turn.subscriber.status == "joining":
+        turn.ask(turn.words("join.ask"), typed="subscribe")
+        return
+    was_running = turn.subscriber.status == "active"
+    if not was_running:
+        activate(turn)
+        turn.profile_changed()
+    turn.send(join([turn.words("member.running" if was_running else "member.resumed"), describe_next(turn)], " "))
+
+
+def unsubscribe(turn: Turn, _typed: str) -> None:
+    _stop(turn, "joining" if turn.subscriber.status == "joining" else "unsubscribed")
+    turn.say("member.unsubscribed")
+
+
+def set_blocked(turn: Turn, blocked: bool) -> None:
+    """Someone who had paused or left stays so when they unblock the bot."""
+    if blocked and turn.subscriber.status in ("active", "joining"):
+        _stop(turn, "blocked" if turn.subscriber.status == "active" else "joining")
+    elif not blocked and turn.subscriber.status == "blocked":
+        activate(turn)
+
+
+def note_life(turn: Turn) -> None:
+    if turn.subscriber.status == "blocked":
+        activate(turn)
+    turn.change(seen_at=turn.now, asked_at=None)
+
+
+def ask_if_there(turn: Turn) -> None:
+    turn.change(asked_at=turn.now)
+    choices = [Choice(turn.words.text("member.keep"), "resume"), Choice(turn.words.text("member.stop"), "pause")]
+    days = {"silent": limits.SILENCE.days, "left": limits.TIME_TO_ANSWER.days}
+    turn.offer(turn.words("member.still_there", **days), choices)
+
+
+def pause_for_silence(turn: Turn) -> None:
+    _stop(turn, "paused")
+    turn.say("member.paused_for_silence")
+
+
+def ask_to_delete(turn: Turn, _typed: str) -> None:
+    choices = [Choice(turn.words.text("delete.yes"), "erase"), Choice(turn.words.text("delete.no"), "keep")]
+    turn.ask(turn.words("delete.ask"), choices)
+
+
+def keep(turn: Turn, _typed: str) -> None:
+    turn.say("delete.kept")
+
+
+def cancel(turn: Turn, _typed: str) -> None:
+    dialogues.close(turn.connection, turn.id)
+    turn.say("ask.cancelled")
+
+
+def delete(turn: Turn, _typed: str) -> None:
+    erase(turn.app, turn.connection, turn.subscriber)
+    turn.say("delete.done" if turn.app.settings.quartile_signup == "open" else "delete.done_invite")
+
+
+def erase(app: App, connection: sa.Connection, subscriber: Subscriber) -> None:
+    """Remove every row about them, and what was collected from their own accounts and feeds for them alone."""
+    from bot.sources.registry import general_feeds
+
+    theirs = profiles.accounts_for_them_alone(connection, subscriber.id) - {feed.key for feed in general_feeds(app)}
+    shown = profiles.copies_shown(connection, subscriber.id)
+    subscribers.remove(connection, subscriber.id)
+    profiles.forget_copies(connection, shown)
+    profiles.forget_accounts(connection, theirs)
+    erase_chat(connection, subscriber.chat)
+    invites.forget_stranger(connection, subscriber.chat)

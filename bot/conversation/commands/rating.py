@@ -1,0 +1,148 @@
+"""Ratings by button, reaction, reply or number, and the choices behind a card's ⋯."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from bot.conversation import limits
+from bot.conversation.commands import preferences
+from bot.conversation.commands.preferences import Subject
+from bot.conversation.i18n import Words, join, shorten
+from bot.conversation.lookup import label
+from bot.conversation.parsing.rating_parser import FACES, Verdict, of_emoji, parse_verdict
+from bot.conversation.rendering.cards import card_buttons
+from bot.conversation.rendering.titles import retitled
+from bot.conversation.turn import Keyboard, Turn, keyboard
+from bot.digests.rating import rate
+from bot.messages import Button, Reacted, Span
+from engine.reasons import Reason
+from engine.text.casing import capitalise
+from storage.people import digests
+from storage.people.dialogues import Choice
+from storage.people.digests import Card
+
+ENTITIES_OFFERED = 3
+_LONGEST_NAME = 40
+
+
+def is_about_card(turn: Turn) -> bool:
+    return turn.subject.startswith("card:")
+
+
+def card_by_id(turn: Turn, card_id: str) -> Card | None:
+    """Only ever one of this subscriber's."""
+    is_number = card_id.isascii() and card_id.isdigit() and len(card_id) < 20
+    return digests.card(turn.connection, turn.id, int(card_id)) if is_number else None
+
+
+def card_answered(turn: Turn) -> Card | None:
+    return card_by_id(turn, turn.subject.removeprefix("card:"))
+
+
+def _set(turn: Turn, card: Card, verdict: Verdict) -> list[Span]:
+    value = None if verdict == "undo" else verdict
+    moved = retitled(rate(turn.app, turn.connection, turn.id, card, value), turn.title)
+    if turn.features.buttons and value != card.rating:
+        _show_buttons(turn, card, card_buttons(turn.words, replace(card, rating=value)))
+    if value is None:
+        return turn.words("rating.undone")
+    changes = ", ".join(_describe(turn.words, move) for move in moved) or turn.words.text("rating.noted")
+    return [Span(f"{FACES[value]} {capitalise(changes, turn.subscriber.language)}")]
+
+
+def _describe(words: Words, move: Reason) -> str:
+    what = {"you_rated": "_author", "like_rated": "_alike"}.get(move.kind, "")
+    return words.text(f"rating.{'more' if move.amount > 0 else 'less'}{what}", name=shorten(move.label, _LONGEST_NAME))
+
+
+def _show_buttons(turn: Turn, card: Card, buttons: Keyboard) -> None:
+    turn.send(buttons=buttons, replaces=f"card:{card.id}")
+
+
+def press(turn: Turn, data: str) -> None:
+    card_id, _, choice = data.partition(" ")
+    card, verdict = card_by_id(turn, card_id), parse_verdict(choice)
+    turn.confirm(_set(turn, card, verdict) if card and verdict is not None else turn.words("card.gone"))
+
+
+def reply(turn: Turn, text: str) -> None:
+    card, verdict = card_answered(turn), parse_verdict(text)
+    if not card:
+        turn.say("card.gone")
+    elif verdict is None:
+        turn.say("rating.unclear")
+    else:
+        turn.confirm(_set(turn, card, verdict))
+
+
+def react(turn: Turn, reaction: Reacted) -> None:
+    """Taking a reaction back undoes the rating that it gave, and no other."""
+    if not is_about_card(turn) or not (card := card_answered(turn)):
+        return
+    if (value := of_emoji(reaction.emoji)) is not None:
+        turn.confirm(_set(turn, card, value))
+    elif card.rating is not None and card.rating == of_emoji(reaction.previous):
+        _set(turn, card, "undo")
+
+
+def rate_numbered(turn: Turn, rated: Sequence[tuple[int, Verdict]]) -> None:
+    if len(rated) > limits.AT_ONCE:
+        turn.say("limit.at_once", most=limits.AT_ONCE)
+        return
+    cards = {card.number: card for card in digests.latest_cards(turn.connection, turn.id)}
+    lines = [
+        join([f"{number}. ", _set(turn, cards[number], verdict)])
+        if number in cards
+        else turn.words("card.no_such_number", number=number)
+        for number, verdict in dict(rated).items()
+    ]
+    turn.send(join(lines, "\n"))
+
+
+def subjects_of(card: Card) -> list[Subject]:
+    """The entities that it was sent for, then others that it names, then its writer."""
+    named = {mention.key: mention.name for mention in card.item.annotation.mentions}
+    keys = dict.fromkeys([*(reason.key for reason in card.reasons if reason.key in named), *named])
+    writer = card.item.post.writer
+    entities = [Subject("entity", key, named[key]) for key in keys][:ENTITIES_OFFERED]
+    return [*entities, Subject("author", writer.key, label(writer))]
+
+
+def show_options(turn: Turn, card_id: str) -> None:
+    if not (card := card_by_id(turn, card_id)):
+        turn.confirm(turn.words("card.gone"))
+        return
+    words = turn.words
+    rows = [
+        tuple(
+            Button(words.text(key, name=shorten(subject.shown(turn), 22)), f"steer {card.id} {stance} {subject.tag}")
+            for key, stance in (("card.less_of", "less"), ("card.mute", "muted"))
+        )
+        for subject in subjects_of(card)
+    ]
+    last = Button(words.text("card.explain"), f"terms {card.id}"), Button(words.text("card.back"), f"back {card.id}")
+    _show_buttons(turn, card, (*rows, last))
+
+
+def hide_options(turn: Turn, card_id: str) -> None:
+    if card := card_by_id(turn, card_id):
+        _show_buttons(turn, card, card_buttons(turn.words, card))
+    else:
+        turn.confirm(turn.words("card.gone"))
+
+
+def steer(turn: Turn, data: str) -> None:
+    card_id, stance, tag = [*data.split(), "", "", ""][:3]
+    card = card_by_id(turn, card_id)
+    if chosen := [subject for subject in subjects_of(card) if subject.tag == tag] if card else []:
+        preferences.apply(turn, chosen, "muted" if stance == "muted" else "less")
+    hide_options(turn, card_id)
+
+
+def mute_from_card(turn: Turn) -> None:
+    """A bare /mute in reply to a card."""
+    if card := card_answered(turn):
+        choices = [Choice(subject.shown(turn), f"steer {card.id} muted {subject.tag}") for subject in subjects_of(card)]
+        turn.send(turn.words("card.mute_what"), buttons=keyboard(choices))
+    else:
+        turn.say("card.gone")

@@ -1,0 +1,90 @@
+"""/why: a card's score term by term, or why a post was not sent."""
+
+from bot.conversation.commands import pages, rating
+from bot.conversation.i18n import join
+from bot.conversation.lookup import label
+from bot.conversation.rendering.reasons import term_by_term
+from bot.conversation.rendering.titles import retitled
+from bot.conversation.request import Commit, RequestContext
+from bot.conversation.turn import Turn
+from bot.sources.addresses import PostLink, bluesky_post_id, comparable_url, parse_post_link
+from engine.posts import source_of
+from storage.content import accounts, posts
+from storage.people import digests, profiles
+from storage.people.digests import Card
+
+
+def why(turn: Turn, typed: str) -> None:
+    number = typed.strip("#?. ")
+    link = next((word for word in typed.split() if parse_post_link(word) or word.startswith("file:")), "")
+    if link:
+        if pages.is_running(turn):
+            turn.request("why_not", "reports", link=link)
+    elif rating.is_about_card(turn):
+        _explain(turn, rating.card_answered(turn))
+    elif number.isascii() and number.isdigit() and len(number) < 5:
+        found = [card for card in digests.latest_cards(turn.connection, turn.id) if card.number == int(number)]
+        _explain(turn, found[0]) if found else turn.say("card.no_such_number", number=number)
+    else:
+        turn.say("why.how" if turn.features.buttons else "why.how_numbered")
+
+
+def press(turn: Turn, card_id: str) -> None:
+    if card := rating.card_by_id(turn, card_id):
+        _explain(turn, card)
+    rating.hide_options(turn, card_id)
+
+
+def _explain(turn: Turn, card: Card | None, opening: str = "") -> None:
+    if not card:
+        turn.say("card.gone")
+        return
+    words = turn.words
+    title = words("why.score", name=label(card.item.post.writer), score=words.decimal(card.score))
+    terms = term_by_term(words, retitled(card.terms, turn.title))
+    turn.send(opening, join([title, terms], "\n"), words("why.exploring") * card.exploring)
+
+
+def _post_ids(work: RequestContext, link: PostLink) -> list[str]:
+    """The stored posts that the link is to, or that carry it."""
+    with work.app.db.connect() as connection:
+        ids = list(link.ids)
+        if link.bluesky:
+            authors = (
+                one for one in accounts.by_handles(connection, [link.bluesky[0]]) if source_of(one.key) == "bluesky"
+            )
+            ids += [bluesky_post_id(author.key, link.bluesky[1]) for author in authors]
+        if known := profiles.known_posts(connection, ids):
+            return known
+        ending = max(link.url.partition("?")[0].split("/")[-2:], key=len)
+        return [
+            post.original_id
+            for post in posts.by_ids(connection, profiles.posts_containing(connection, ending)).values()
+            if link.url in map(comparable_url, (post.url, *(one.url for one in post.links), *post.text.split()))
+        ]
+
+
+def find_out(work: RequestContext) -> Commit:
+    from bot.digests.planning import why_not
+
+    typed = work.details["link"]
+    ids = _post_ids(work, parse_post_link(typed) or PostLink((typed,), typed))
+    if not ids:
+        return lambda turn: turn.say("why.unknown")
+    with work.app.db.connect() as connection:
+        card = digests.card_showing(connection, work.subscriber.id, ids)
+    if card:
+        return lambda turn: _explain(turn, card, turn.words.text("why.was_sent"))
+    verdict, terms = why_not(work.app, work.subscriber, ids)
+
+    def finish(turn: Turn) -> None:
+        words = turn.words
+        outcome = words(f"why.{verdict.outcome}", name=verdict.label)
+        if terms and verdict.outcome not in ("own", "muted", "language", "already_sent"):
+            place = words("why.place", place=verdict.place, of=verdict.of)
+            listed = term_by_term(words, retitled(terms, turn.title))
+            turn.send(outcome, join([join([place, words("why.terms")], " "), listed], "\n"))
+        else:
+            turn.send(outcome)
+
+    return finish

@@ -1,0 +1,1 @@
+"""Cards, reasons and pictures."""

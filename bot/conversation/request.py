@@ -1,0 +1,55 @@
+"""The shape of slow work that a subscriber waits for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bot.app import App
+from bot.conversation.i18n import Words
+from bot.conversation.turn import Turn
+from bot.messages import Span
+from storage.messaging import requests
+from storage.messaging.requests import Request
+from storage.people import subscribers
+from storage.people.subscribers import Subscriber
+
+
+class Next(NamedTuple):
+    """The request's following stage, which keeps its place in line."""
+
+    kind: str
+    details: dict[str, Any]
+
+
+Commit = Callable[[Turn], Next | None]
+"""Stores the outcome and replies, in the transaction that ends the request. It must be quick."""
+
+
+@dataclass(frozen=True)
+class RequestContext:
+    """A request in hand, outside any transaction. After a crash it is done again from the start."""
+
+    app: App
+    subscriber: Subscriber
+    request: Request
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return self.request.details
+
+    def step(self, act: Callable[[Turn], object]) -> bool:
+        """Act in a transaction, unless the request has been cancelled or its subscriber deleted."""
+        with self.app.db.begin() as connection:
+            subscriber = subscribers.lock(connection, self.subscriber.id)
+            if not subscriber or not requests.change(connection, self.request, kind=self.request.kind):
+                return False
+            turn = Turn(self.app, connection, subscriber, request_id=self.request.id)
+            act(turn)
+            turn.flush()
+        return True
+
+    def progress(self, text: Callable[[Words], list[Span]]) -> None:
+        self.step(lambda turn: turn.progress(text(turn.words)))
+
+
+Stage = Callable[[RequestContext], Commit]

@@ -1,0 +1,143 @@
+"""Works out what an incoming event means, and hands it to the part of the conversation that deals with it."""
+
+import sqlalchemy as sa
+
+from bot.app import App
+from bot.conversation import admission
+from bot.conversation.actions import ANSWERS, BUTTONS, COMMANDS, Action
+from bot.conversation.commands import membership, rating, settings, uploads
+from bot.conversation.commands.help import hint
+from bot.conversation.i18n import join, shorten
+from bot.conversation.parsing.command_parser import TAKE_NO_ARGUMENT, Command, nearest_command, parse_command
+from bot.conversation.parsing.rating_parser import is_small_talk, parse_numbered, parse_verdict, parse_yes_or_no
+from bot.conversation.turn import Turn, is_metered
+from bot.messages import Blocked, Incoming, Press, Reacted, Said, Uploaded
+from engine.text.casing import fold
+from storage.people import dialogues, subscribers
+from storage.people.dialogues import Choice, Question
+
+# They change nothing that a question is about, so it stays open.
+_ASIDES = ("help", "more", "why", "now")
+
+
+def handle(app: App, connection: sa.Connection, incoming: Incoming) -> str:
+    """Apply the event and queue its replies. Returns the toast for a button press."""
+    if not incoming.private:
+        admission.answer_group(app, connection, incoming)
+        return ""
+    event = incoming.event
+    known = subscribers.by_chat(connection, incoming.chat)
+    subscriber = known and subscribers.lock(connection, known.id)
+    if not subscriber:
+        if not (admitted := admission.admit(app, connection, incoming)):
+            return admission.stranger_toast(incoming)
+        subscriber, event = admitted
+    turn = Turn(app, connection, subscriber, incoming.subject, pressed=isinstance(event, Press))
+    if not isinstance(event, Blocked):
+        membership.note_life(turn)
+    match event:
+        case Said():
+            _said(turn, event.text.strip())
+        case Press():
+            _pressed(turn, event.data)
+        case Reacted():
+            rating.react(turn, event)
+        case Uploaded():
+            dialogues.close(connection, turn.id)
+            uploads.receive(turn, event)
+        case Blocked():
+            membership.set_blocked(turn, event.blocked)
+    turn.flush()
+    return turn.toast
+
+
+def _perform(turn: Turn, actions: dict[str, Action], action: str) -> None:
+    name, _, argument = action.partition(" ")
+    actions.get(name, _stale)(turn, argument.strip())
+
+
+def _stale(turn: Turn, _typed: str) -> None:
+    turn.confirm(turn.words("ask.closed"))
+
+
+def _answer(turn: Turn, action: str) -> None:
+    dialogues.close(turn.connection, turn.id)
+    _perform(turn, ANSWERS, action)
+
+
+def _pressed(turn: Turn, data: str) -> None:
+    if not data.startswith("pick "):
+        _perform(turn, BUTTONS, data)
+        return
+    question = dialogues.pending(turn.connection, turn.id, turn.now)
+    picks = {f"pick {question.token} {n}": one for n, one in enumerate(question.choices, 1)} if question else {}
+    _answer(turn, picks[data].action) if data in picks else _stale(turn, data)
+
+
+def _said(turn: Turn, text: str) -> None:
+    command = parse_command(text)
+    question = dialogues.pending(turn.connection, turn.id, turn.now)
+    if command and command.slashed:
+        _command(turn, command)
+    elif rating.is_about_card(turn) and not (command and command.name in ("why", "mute", "unmute", "help")):
+        rating.reply(turn, text)
+    elif question and (choice := _chosen(question, text)):
+        _answer(turn, choice.action)
+    elif not turn.features.buttons and parse_numbered(text) and not _expects_an_hour(question, text):
+        rating.rate_numbered(turn, parse_numbered(text))
+    elif command and not _is_answer(turn, question, command, text):
+        _command(turn, command)
+    elif question and question.typed and text and not is_small_talk(text):
+        _answer(turn, f"{question.typed} {text}")
+    else:
+        hint(turn, text)
+
+
+def _expects_an_hour(question: Question | None, text: str) -> bool:
+    """`8 +3` may answer a question about the time."""
+    return bool(question and question.typed.startswith("time") and settings.is_time(text))
+
+
+def _is_answer(turn: Turn, question: Question | None, command: Command, text: str) -> bool:
+    """Whether words that begin like a command, such as "like this" or "Time magazine", are meant as something else."""
+    if command.argument and parse_verdict(text) is not None:
+        return True
+    expects_words = question and question.typed and question.typed != "maybe_time"
+    is_unlikely = turn.words.slashes or command.name in TAKE_NO_ARGUMENT
+    return bool(expects_words and is_unlikely and command.argument and command.name not in ("subscribe", "help"))
+
+
+def _chosen(question: Question, text: str) -> Choice | None:
+    said = fold(text).strip(" .!)")
+    for number, choice in enumerate(question.choices, 1):
+        if said == fold(choice.label) or (said == str(number) and not question.typed.endswith("size")):
+            return choice
+    actions = [choice.action for choice in question.choices]
+    answer = parse_yes_or_no(text)
+    if answer is not None and actions == ["erase", "keep"]:
+        # "ok" may be a nod at something else, which must not cost a profile.
+        return question.choices[1] if not answer else question.choices[0] if said in ("yes", "evet") else None
+    if answer is not None and actions == ["resume", "pause"]:
+        return question.choices[not answer]
+    if answer is False:
+        return Choice(text, "cancel")
+    return question.choices[0] if answer and len(actions) == 1 else None
+
+
+def _command(turn: Turn, command: Command) -> None:
+    # X's rules want an opt-out honoured at once, however it is put.
+    is_opt_out = command.name == "unsubscribe" and is_metered(turn.subscriber.chat)
+    if command.name in TAKE_NO_ARGUMENT and command.argument and not (command.slashed or is_opt_out):
+        # "stop sending me football" is no wish to unsubscribe.
+        shown = f"/{command.name}" if turn.words.slashes else f"“{command.name}”"
+        question = join([turn.words("hint.not_sure", command=shown), turn.words("hint.general")], "\n")
+        turn.ask(question, [Choice(shown, command.name)])
+    elif command.name:
+        if command.name not in _ASIDES:
+            dialogues.close(turn.connection, turn.id)
+        COMMANDS[command.name](turn, command.argument)
+    elif meant := nearest_command(command.word):
+        choice = Choice(f"/{meant} {command.argument}".strip(), f"{meant} {command.argument}")
+        turn.ask(turn.words("hint.did_you_mean", typed=shorten(command.word, 30), command=f"/{meant}"), [choice])
+    else:
+        turn.say("hint.no_such_command", typed=shorten(command.word, 30))

@@ -1,0 +1,149 @@
+"""Chooses a subscriber's next page of cards, and says why a post is not on it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+from bot.app import App
+from bot.collecting.gather import freshen
+from bot.collecting.health import outages
+from bot.collecting.recheck import gone_among
+from bot.digests.candidate_cache import CandidateCache, CandidatePool
+from bot.digests.models import Models, models
+from bot.digests.page import PlannedPage
+from bot.digests.profiles import current_reader
+from bot.windows import CANDIDATE_AGE
+from engine.interests.graph import build_interests
+from engine.ranking import selection
+from engine.ranking.ranking import Ranking
+from engine.ranking.scores import score
+from engine.reasons import Reason, ReasonKind, Verdict
+from storage.content import accounts, posts
+from storage.people import digests
+from storage.people.digests import Card, Digest
+from storage.people.subscribers import Subscriber
+
+SHORTEST_WINDOW = timedelta(days=1)
+"""A quartile of the few posts since a digest an hour ago would mean little."""
+COLLECTED_AHEAD = timedelta(hours=1)
+"""Posts are collected shortly before a digest, so those written in between belong to the next one."""
+STORIES_REMEMBERED = timedelta(days=14)
+TERMS_KEPT = 10
+MOST_SELECTIONS = 5
+
+
+@dataclass(frozen=True)
+class Ranked:
+    ranking: Ranking
+    candidate_pool: CandidatePool
+    accounts: set[str]
+    since: datetime
+    latest: Digest | None
+    sent: list[str]
+
+
+def rank_candidates(
+    app: App, subscriber_id: int, loaded: Models, more: bool = False, among: set[str] | None = None
+) -> Ranked:
+    """Rebuild the subscriber's interests and score their candidates. Reads only the database."""
+    now = app.now()
+    reader, read = current_reader(app, subscriber_id, loaded)
+    read = read if among is None else among - reader.accounts
+    with app.db.connect() as connection:
+        latest = digests.latest(connection, subscriber_id)
+        sent = digests.stories_since(connection, subscriber_id, now - STORIES_REMEMBERED)
+    since = now - CANDIDATE_AGE
+    if latest:
+        since = max(since, latest.since if more else min(latest.created_at, now - SHORTEST_WINDOW) - COLLECTED_AHEAD)
+    candidate_pool = app.part(CandidateCache).candidate_pool(loaded, read, reader.accounts)
+    interests = build_interests(reader, candidate_pool.pool.community, loaded.knowledge, now)
+    return Ranked(score(interests, candidate_pool.pool.seen_by(read, since)), candidate_pool, read, since, latest, sent)
+
+
+def plan_page(app: App, subscriber: Subscriber, more: bool = False, among: set[str] | None = None) -> PlannedPage:
+    """The first page of a new digest, or the next page of the latest. Call it outside a transaction.
+
+    With `among`, the candidates are those accounts' stored posts, and nothing is fetched.
+    """
+    if not more and among is None:
+        freshen(app, subscriber.id)
+    loaded = models(app)
+    ranked = rank_candidates(app, subscriber.id, loaded, more, among)
+    barred: set[str] = set()
+    for _ in range(MOST_SELECTIONS):
+        sent = [*ranked.sent, *(f"post:{key}" for key in barred)]
+        page = selection.select_page(ranked.ranking, subscriber.page_size, sent, not more, subscriber.post_languages)
+        if not (unfit := _unfit(app, subscriber.id, page.cards, ranked.candidate_pool)):
+            break
+        barred |= unfit
+    with app.db.connect() as connection:
+        cards = _as_named_now(connection, [card for card in page.cards if card.id not in barred])
+    return PlannedPage(
+        cards,
+        ranked.since,
+        ranked.latest if more else None,
+        page.more,
+        page.candidates,
+        page.eligible,
+        outages(app, ranked.accounts),
+        loaded.annotator.version,
+        loaded.annotator.vector_version,
+    )
+
+
+def why_not(app: App, subscriber: Subscriber, post_ids: Collection[str]) -> tuple[Verdict, list[Reason]]:
+    """What the latest digest's next page would do with the post that has one of these ids, and its score's terms."""
+    ranked = rank_candidates(app, subscriber.id, models(app), more=True)
+    post_id = next((key for key in post_ids if ranked.ranking.candidates.find(key) is not None), "")
+    verdict, terms = selection.why_not(
+        ranked.ranking, post_id, subscriber.page_size, ranked.sent, subscriber.post_languages
+    )
+    return verdict, list(_shortened(terms))
+
+
+def _unfit(app: App, subscriber_id: int, cards: Sequence[selection.Pick], candidate_pool: CandidatePool) -> set[str]:
+    """The cards that were sent long ago, or that show something since deleted."""
+    with app.db.connect() as connection:
+        if seen := digests.already_seen(connection, subscriber_id, [card.id for card in cards]):
+            return seen
+        later_parts = posts.by_ids(
+            connection, (key for card in cards for key in candidate_pool.thread_parts.get(card.id, ()))
+        )
+    gone = gone_among(app, [*(card.item.post for card in cards), *later_parts.values()], subscriber_id)
+
+    def shown_on(card: selection.Pick) -> list[str]:
+        quote = card.item.post.quote_of
+        return [card.id, *candidate_pool.thread_parts.get(card.id, ()), *([quote.id] if quote and quote.text else [])]
+
+    return {card.id for card in cards if not gone.isdisjoint(shown_on(card))}
+
+
+def _as_named_now(connection: sa.Connection, chosen: Sequence[selection.Pick]) -> list[Card]:
+    """An account may have changed its handle since it posted."""
+    named = (account for card in chosen for account in (card.item.post.writer, card.item.post.author, *card.sharers))
+    known = accounts.by_keys(connection, (account.key for account in named), trusted=True)
+    cards = []
+    for card in chosen:
+        post = card.item.post
+        original = post.repost_of and replace(post.repost_of, author=known.get(post.writer.key, post.writer))
+        post = replace(post, author=known.get(post.author.key, post.author), repost_of=original)
+        sharers = tuple(known.get(account.key, account) for account in card.sharers)
+        item = replace(card.item, post=post)
+        cards.append(
+            Card(item, sharers, card.score, card.reasons, _shortened(card.terms), card.stories, card.exploring)
+        )
+    return cards
+
+
+def _shortened(terms: Sequence[Reason]) -> tuple[Reason, ...]:
+    """The largest either way, and the others summed by kind."""
+    by_size = sorted(terms, key=lambda term: -abs(term.amount))
+    others: defaultdict[ReasonKind, float] = defaultdict(float)
+    for term in by_size[TERMS_KEPT:]:
+        others[term.kind] += term.amount
+    kept = [*by_size[:TERMS_KEPT], *(Reason(kind, amount) for kind, amount in others.items())]
+    return tuple(replace(one, amount=round(one.amount, 4)) for one in sorted(kept, key=lambda one: -one.amount))

@@ -1,0 +1,66 @@
+"""Brings a subscriber's interest model up to date from what is stored."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+from bot.app import App
+from bot.digests.annotating import annotate_posts, annotate_preferences
+from bot.digests.candidate_cache import CandidateCache
+from bot.digests.models import Models, models
+from bot.digests.readers import load_reader, with_current_keys
+from bot.sources.registry import general_feeds
+from engine.interests.graph import build_interests
+from engine.readers import Reader
+from storage.content import annotations, posts
+from storage.database.schema import chunks
+from storage.people import interests, subscribers, ties
+
+ENTITIES_STORED = 100
+REBUILD_EVERY = timedelta(days=1)
+_RETRY = timedelta(minutes=10)
+POSTS_WAITED_FOR = 5_000
+"""Of one subscriber's posts and candidates, the newest so many are annotated before their page is ranked."""
+
+
+def current_reader(app: App, subscriber_id: int, loaded: Models) -> tuple[Reader, set[str]]:
+    """The reader, and the accounts whose posts are their candidates, with all that they need annotated."""
+    with app.db.connect() as connection:
+        tied = ties.of(connection, subscriber_id)
+        feeds = (feed.key for feed in general_feeds(app))
+        read = {*interests.friends_of(connection, subscriber_id), *tied["follows"], *tied["chosen"], *feeds}
+        read -= tied["dropped"] | tied["own"]
+        is_behind = annotations.count(connection, annotations.unannotated(), 1)
+    if is_behind:
+        _annotate_for(app, subscriber_id, read | tied["own"])
+    annotate_preferences(app, subscriber_id, loaded.annotator)
+    with app.db.connect() as connection:
+        reader = load_reader(connection, subscriber_id, tied, loaded.annotator.vector_version)
+    return replace(reader, preferences=with_current_keys(reader.preferences, loaded.annotator.current_key)), read
+
+
+def _annotate_for(app: App, subscriber_id: int, accounts: Collection[str]) -> None:
+    left = POSTS_WAITED_FOR
+    for chunk in chunks(accounts):
+        left -= annotate_posts(app, sa.and_(annotations.unannotated(), posts.written_by(chunk)), left)
+    annotate_posts(app, sa.and_(annotations.unannotated(), posts.posts.c.owner_id == subscriber_id), POSTS_WAITED_FOR)
+
+
+def rebuild(app: App, subscriber_id: int) -> None:
+    """Store today's friend ranks and entity weights."""
+    now, loaded = app.now(), models(app)
+    # Moved first, so that a rating that arrives meanwhile calls for another rebuild and is not missed.
+    with app.db.begin() as connection:
+        subscribers.change(connection, subscriber_id, next_rebuild_at=now + _RETRY)
+    reader, read = current_reader(app, subscriber_id, loaded)
+    community = app.part(CandidateCache).community(loaded, read | reader.accounts)
+    model = build_interests(reader, community, loaded.knowledge, now)
+    entities = model.entities(ENTITIES_STORED)
+    with app.db.begin() as connection:
+        if subscriber := subscribers.lock(connection, subscriber_id):
+            interests.save_friends(connection, subscriber_id, {friend.key: friend.rank for friend in model.friends})
+            interests.save_entities(connection, subscriber_id, entities)
+            if subscriber.next_rebuild_at == now + _RETRY:
+                subscribers.change(connection, subscriber_id, next_rebuild_at=now + REBUILD_EVERY)

@@ -1,0 +1,52 @@
+"""Records a rating and says what it moved. It runs while a chat waits, so it loads no model."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from bot.app import App
+from engine.ranking.quality import Judged, Quality, measure
+from engine.readers import Reader
+from engine.reasons import Reason
+from storage.content import annotations
+from storage.people import preferences, ratings, subscribers
+from storage.people.digests import Card, RatedCard
+
+if TYPE_CHECKING:
+    from engine.interests.community import Community
+    from engine.knowledge.base import KnowledgeBase
+
+RATINGS_COMPARED = 60
+"""Enough recent ratings to tell what this one adds to them."""
+
+
+def rate(app: App, connection: sa.Connection, subscriber_id: int, card: Card, value: int | None) -> list[Reason]:
+    """Set the card's rating, or undo it with None."""
+    from engine.interests.feedback import what_moved
+
+    now, original_id = app.now(), card.item.post.original_id
+    if value is None:
+        ratings.remove(connection, subscriber_id, original_id)
+    elif value != card.rating:
+        ratings.put(connection, subscriber_id, original_id, card.post_id, value, now)
+    subscribers.change(connection, subscriber_id, next_rebuild_at=now)
+    recent = ratings.of(connection, subscriber_id, annotations.vector_version(connection), RATINGS_COMPARED)
+    reader = Reader(ratings=tuple(recent), preferences=tuple(preferences.of(connection, subscriber_id)))
+    return what_moved(reader, original_id, *app.part(_blank_background), now)
+
+
+def _blank_background(app: App) -> "tuple[Community, KnowledgeBase]":
+    from engine.interests.community import Community
+    from engine.knowledge.base import KnowledgeBase
+
+    return Community.of([], app.now()), KnowledgeBase.empty()
+
+
+def quality(cards: Iterable[RatedCard]) -> Quality:
+    """The thesis's measures over these cards. The exploration slot is the one card that was not recommended."""
+    by_digest = defaultdict(list)
+    for card in cards:
+        by_digest[card.digest_id].append(Judged(card.score, not card.exploring, card.rating))
+    return measure(by_digest.values())

@@ -1,0 +1,154 @@
+"""The fields read from an X archive's files. All others, such as the e-mail address, are skipped unparsed."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec import field as named
+
+from bot.json_repair import mended
+from engine.errors import InputError
+
+Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
+_FILE_NAMES = {"tweet": "tweets.js", "note": "note-tweet.js"}
+
+
+class Url(Struct, gc=False):
+    url: str = ""
+    expanded_url: str | None = None
+
+
+class Mention(Struct, gc=False):
+    id: int = named(name="id_str", default=-1)
+    screen_name: str = ""
+    name: str = ""
+
+
+class Picture(Struct, gc=False):
+    url: str = ""
+    media_url_https: str = ""
+
+
+class Entities(Struct, gc=False):
+    urls: list[Url] = []
+    user_mentions: list[Mention] = []
+    media: list[Picture] = []
+
+
+class Versions(Struct, gc=False):
+    ids: list[int] = named(name="editTweetIds", default_factory=list)
+
+
+class Edit(Struct, gc=False):
+    versions: Versions | None = named(name="editControlInitial", default=None)
+
+
+class EditInfo(Struct, gc=False):
+    initial: Versions | None = None
+    edit: Edit | None = None
+
+
+class Tweet(Struct, gc=False):
+    id: Id = named(name="id_str")
+    created_at: str
+    full_text: str = ""
+    lang: str = ""
+    entities: Entities = named(default_factory=Entities)
+    extended_entities: Entities | None = None
+    edit_info: EditInfo | None = None
+    favorite_count: int = 0
+    retweet_count: int = 0
+    reply_id: int = named(name="in_reply_to_status_id_str", default=0)
+    reply_user: int = named(name="in_reply_to_user_id_str", default=0)
+    reply_handle: str = named(name="in_reply_to_screen_name", default="")
+
+    @property
+    def superseded(self) -> bool:
+        """An archive holds every version of an edited post."""
+        info = self.edit_info
+        versions = info and (info.initial or (info.edit and info.edit.versions))
+        return bool(versions and self.id < max(versions.ids, default=0))
+
+    def time(self) -> datetime:
+        try:
+            time = parsedate_to_datetime(self.created_at)
+        except (ValueError, OverflowError):
+            time = None
+        if time is None or time.tzinfo is None:
+            raise InputError(f"Post {self.id} of the archive has a date that cannot be read.")
+        return time
+
+
+class NoteUrl(Struct, rename="camel", gc=False):
+    short_url: str = ""
+    expanded_url: str = ""
+
+
+class NoteMention(Struct, rename="camel", gc=False):
+    screen_name: str = ""
+
+
+class NoteText(Struct, gc=False):
+    text: str = ""
+    urls: list[NoteUrl] = []
+    mentions: list[NoteMention] = []
+
+
+class Note(Struct, rename="camel", gc=False):
+    created_at: datetime
+    core: NoteText
+
+
+class Like(Struct, gc=False):
+    id: Id = named(name="tweetId")
+    text: str = named(name="fullText", default="")
+
+
+class Owner(Struct, gc=False):
+    id: int = named(name="accountId", default=0)
+    username: str = ""
+    name: str = named(name="accountDisplayName", default="")
+
+
+class Entry(Struct, gc=False):
+    """Each element of a file's list wraps one record."""
+
+    tweet: Tweet | None = None
+    note: Note | None = named(name="noteTweet", default=None)
+    like: Like | None = None
+    following: Owner | None = None
+    account: Owner | None = None
+
+
+_decoder = msgspec.json.Decoder(list[Entry], strict=False)
+
+
+@dataclass
+class Records:
+    owner: Owner | None = None
+    tweets: dict[int, Tweet] = field(default_factory=dict)
+    likes: dict[int, Like] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    follows: dict[int, None] = field(default_factory=dict)
+
+    def add(self, kind: str, content: memoryview) -> None:
+        try:
+            entries = _decoder.decode(mended(content))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            name = _FILE_NAMES.get(kind, f"{kind}.js")
+            raise InputError(f"The archive's {name} is damaged or incomplete ({error}).") from None
+        for entry in entries:
+            if entry.tweet:
+                self.tweets[entry.tweet.id] = entry.tweet
+            elif entry.like:
+                self.likes[entry.like.id] = entry.like
+            elif entry.note:
+                self.notes.append(entry.note)
+            elif entry.following and entry.following.id:
+                self.follows[entry.following.id] = None
+            elif entry.account and entry.account.id:
+                self.owner = entry.account

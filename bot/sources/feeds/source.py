@@ -1,0 +1,160 @@
+"""RSS and Atom feeds. A feed is an account keyed by its URL, and each entry is a post."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec.structs import replace
+
+from bot.app import App
+from bot.sources.feeds.dates import entry_time
+from bot.sources.feeds.defaults import DEFAULT_FEEDS
+from bot.sources.feeds.entries import Feed, entry_post, fingerprint, parse_feed
+from bot.sources.http.client import Answer, Web
+from bot.sources.http.guard import UnknownHost
+from bot.sources.markup import parse_html, web_link
+from bot.sources.source import FetchedPage, SourceError
+from engine.posts import Account, Post, local_id
+
+__all__ = ["DEFAULT_FEEDS", "Feeds", "feed_account"]
+
+MAX_GUESSES = 3
+"""Addresses tried when a URL turns out to be a web page."""
+REMEMBERED = 1000
+"""Entries, so that one which leaves the feed and returns, as on a front page, is not new."""
+LATE_AT_MOST = timedelta(days=3)
+"""An entry that appears longer than this after its date is an old one brought back."""
+
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
+_ACCEPT = {"Accept": f"{', '.join(_FEED_TYPES)}, application/xml;q=0.9, text/xml;q=0.9, */*;q=0.8"}
+_USUAL_PATHS = ("/feed", "/rss")
+
+
+class _Cursor(msgspec.Struct, omit_defaults=True):
+    location: str = ""
+    """Where the feed is now, if not at its key."""
+    etag: str = ""
+    modified: str = ""
+    body: str = ""
+    """A fingerprint, for servers that ignore conditional requests."""
+    seen: list[str] = []
+    read_at: datetime | None = None
+
+
+def feed_account(url: str) -> Account:
+    """The feed before it has been read, named after its host."""
+    parts = urlsplit(url)
+    host = parts.netloc.rpartition("@")[2]
+    return Account(f"feed:{url}", "", host.removeprefix("www."), f"{parts.scheme}://{host}/")
+
+
+class Feeds:
+    def __init__(self, app: App) -> None:
+        self._web = app.part(Web)
+        self._now = app.now
+        self._operators = DEFAULT_FEEDS if app.settings.quartile_feeds is None else app.settings.quartile_feeds
+
+    def resolve(self, address: str) -> Account:
+        """The feed at the URL, or the one that the page there announces."""
+        trusted = address in self._operators
+        try:
+            answer, feed = self._discover(self._download(address, {}, trusted), trusted)
+        except UnknownHost as error:
+            raise SourceError("not_found", str(error)) from None
+        return _named(feed_account(address if trusted else answer.permanent_url), feed)
+
+    def fetch(self, account: Account, cursor: str, since: datetime, limit: int) -> Iterator[FetchedPage]:
+        last, url = msgspec.json.decode(cursor or "{}", type=_Cursor), local_id(account.key)
+        conditions = {"If-None-Match": last.etag, "If-Modified-Since": last.modified}
+        location = last.location or url
+        trusted = url in self._operators and _same_server(location, url)
+        answer = self._download(location, {name: value for name, value in conditions.items() if value}, trusted)
+        now = self._now()
+        if answer.status == 304 or fingerprint(answer.body) == last.body:
+            yield FetchedPage((), msgspec.json.encode(replace(last, read_at=now)).decode())
+            return
+        # A feed that was read before and is now a web page is broken, and its site's other feeds are not it.
+        answer, feed = (answer, _feed_in(answer, trusted)) if cursor else self._discover(answer, trusted)
+        account, seen = _named(feed_account(url), feed), set(last.seen)
+        new = [key for key, entry in feed.entries.items() if key not in seen and entry_time(entry, now) >= since]
+        posts = [
+            _not_before(last.read_at, post) for key in new[:limit] if (post := entry_post(feed, key, account, now))
+        ]
+        validators = {name.lower(): value.decode("latin-1") for name, value in answer.headers.raw}
+        current = _Cursor(
+            location="" if answer.permanent_url == url else answer.permanent_url,
+            etag=validators.get(b"etag", ""),
+            modified=validators.get(b"last-modified", ""),
+            body=fingerprint(answer.body),
+            seen=list(dict.fromkeys([*feed.entries, *last.seen]))[:REMEMBERED],
+            read_at=now,
+        )
+        yield FetchedPage(posts, msgspec.json.encode(current).decode(), account)
+
+    def follows(self, account: Account, limit: int) -> list[Account]:
+        return []
+
+    def gone(self, post_ids: Sequence[str]) -> set[str]:
+        """Entries leave a feed as they age, which says nothing about their articles."""
+        return set()
+
+    def _download(self, url: str, conditions: dict[str, str], trusted: bool) -> Answer:
+        # The built-in feeds are trusted to be well made, but have no business on a private address.
+        answer = self._web.get(
+            url, headers=_ACCEPT | conditions, trusted=trusted and self._operators is not DEFAULT_FEEDS
+        )
+        host = answer.url.host
+        if answer.status in (404, 410):
+            raise SourceError("not_found", f"{host} has no feed at that address (HTTP {answer.status}).")
+        if answer.status in (401, 403):
+            raise SourceError("protected", f"{host} does not let this bot read that address (HTTP {answer.status}).")
+        if answer.status != 200 and not (answer.status == 304 and conditions):
+            raise SourceError("unavailable", f"{host} answered HTTP {answer.status}.")
+        return answer
+
+    def _discover(self, page: Answer, trusted: bool) -> tuple[Answer, Feed]:
+        if feed := parse_feed(page, trusted):
+            return page, feed
+        for url in _announced(page)[:MAX_GUESSES]:
+            try:
+                answer = self._download(url, {}, trusted and _same_server(url, page.asked))
+                return answer, _feed_in(answer, trusted)
+            except SourceError as error:
+                if error.problem in ("throttled", "unavailable"):
+                    raise
+        raise _no_feed(page)
+
+
+def _not_before(absent_at: datetime | None, post: Post) -> Post:
+    """Many feeds give only the day, or lag. An entry dated before the last digest would be in no digest at all."""
+    if absent_at and absent_at - LATE_AT_MOST < post.created_at < absent_at:
+        return replace(post, created_at=absent_at)
+    return post
+
+
+def _same_server(url: str, other: str) -> bool:
+    return url.split("/")[:3] == other.split("/")[:3]
+
+
+def _named(account: Account, feed: Feed) -> Account:
+    return Account(account.key, "", feed.title or account.name, feed.site or account.url)
+
+
+def _feed_in(answer: Answer, trusted: bool) -> Feed:
+    if feed := parse_feed(answer, trusted):
+        return feed
+    raise _no_feed(answer)
+
+
+def _no_feed(answer: Answer) -> SourceError:
+    return SourceError("refused", f"That address at {answer.url.host} is not an RSS or Atom feed, and leads to none.")
+
+
+def _announced(page: Answer) -> list[str]:
+    """The feeds that a page links to, comments last; or for a site's front page, the usual places."""
+    root, base = parse_html(page.body.decode(errors="replace")), str(page.url)
+    links = [link for link in root.iter("link") if link.get("type", "").strip().lower() in _FEED_TYPES]
+    urls = [url for link in links if (url := web_link(link.get("href"), base))]
+    usual = [web_link(path, base) for path in _USUAL_PATHS] if page.url.path == "/" else []
+    return sorted(dict.fromkeys(urls), key=lambda url: "comments" in url.lower()) or usual

@@ -1,0 +1,197 @@
+"""Mastodon, with no login. Each account is read from its home server, since copies elsewhere are partial."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import httpx
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.app import App
+from bot.sources.http.client import Answer, Web, well_formed
+from bot.sources.http.guard import UnknownHost
+from bot.sources.mastodon.posts import Person, Status, host_of, to_post
+from bot.sources.paging import MAX_PAGES, Batch, Position, walk
+from bot.sources.source import FetchedPage, SourceError
+from engine.posts import Account, local_id
+from storage.database.schema import chunks
+
+PAGE_SIZE = 40
+FOLLOWS_PAGE_SIZE = 80
+IDS_PER_REQUEST = 20
+MAX_HOPS = 4
+"""Servers asked for one account: the one named, its home, and those that it has moved to."""
+SERVERS_AT_ONCE = 8
+
+_STATUS_URI = re.compile(r"mastodon:(https?://[^/]+)/(?:ap/)?users/[^/]+/statuses/(\d+)(?:/activity)?")
+
+
+class _Failure(Struct):
+    error: str
+
+
+class _FingerLink(Struct):
+    rel: str = ""
+    href: str = ""
+
+
+class _Finger(Struct):
+    links: list[_FingerLink]
+
+
+@dataclass(frozen=True)
+class _Home:
+    origin: str
+    person: Person
+
+    @property
+    def url(self) -> str:
+        return f"{self.origin}/api/v1/accounts/{self.person.id}"
+
+
+class Mastodon:
+    def __init__(self, app: App) -> None:
+        self._web = app.part(Web)
+        self._now = app.now
+
+    def resolve(self, address: str) -> Account:
+        try:
+            home = self._find(address.removeprefix("@"))
+        except UnknownHost as error:
+            raise SourceError("not_found", str(error)) from None
+        return home.person.account(home.origin)
+
+    def fetch(self, account: Account, cursor: str, since: datetime, limit: int) -> Iterator[FetchedPage]:
+        position, today = Position.of(cursor), self._now().date().isoformat()
+        named = None
+        # A move or an opt-out shows in the profile only, which is worth one request a day.
+        if position.found_on != today:
+            home = self._find(local_id(account.key))
+            position = position if position.timeline == home.url else Position(timeline=home.url)
+            position = replace(position, found_on=today)
+            account = named = replace(home.person.account(home.origin), key=account.key)
+        yield from walk(lambda place: self._read(account, named, place, since), position, limit)
+
+    def follows(self, account: Account, limit: int) -> list[Account]:
+        home = self._find(local_id(account.key))
+        found: list[Account] = []
+        url = f"{home.url}/following?limit={FOLLOWS_PAGE_SIZE}"
+        for _ in range(MAX_PAGES):
+            answer = self._web.get(url)
+            if answer.status in (401, 403, 404):
+                break
+            people = well_formed(answer.expect(list[Any]), Person)
+            found += [person.account(home.origin) for person in people if not person.opted_out]
+            if len(found) >= limit or not people or host_of(answer.next_page) != host_of(home.origin):
+                break
+            url = answer.next_page
+        return list(dict.fromkeys(found))[:limit]
+
+    def gone(self, post_ids: Sequence[str]) -> set[str]:
+        """A server that is down, or that is not Mastodon, cannot say: its posts stay, and the others are checked."""
+        by_server: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        for post in post_ids:
+            if found := _STATUS_URI.fullmatch(post):
+                by_server[found[1]][found[2]] = post
+        gone: set[str] = set()
+        with ThreadPoolExecutor(SERVERS_AT_ONCE) as pool:
+            for posts, missing in zip(by_server.values(), pool.map(self._missing, by_server.items()), strict=True):
+                gone.update(posts[number] for number in missing)
+        return gone
+
+    def _missing(self, server: tuple[str, dict[str, str]]) -> set[str]:
+        origin, numbers = server
+        missing: set[str] = set()
+        try:
+            for chunk in chunks(numbers, IDS_PER_REQUEST):
+                answer = self._web.get(f"{origin}/api/v1/statuses", {"id[]": chunk})
+                if answer.status == 404:  # Before Mastodon 4.3.
+                    missing.update(number for number in chunk if self._is_missing(origin, number))
+                else:
+                    statuses = well_formed(answer.expect(list[Any]), Status)
+                    missing.update(set(chunk) - {status.id for status in statuses if status.shown})
+        except SourceError:
+            pass
+        return missing
+
+    def _is_missing(self, origin: str, number: str) -> bool:
+        answer = self._web.get(f"{origin}/api/v1/statuses/{number}")
+        if answer.status in (404, 410):
+            return answer.json(_Failure) is not None
+        return not answer.expect(Status).shown
+
+    def _read(self, account: Account, named: Account | None, position: Position, since: datetime) -> Batch:
+        # Alone, since_id can skip posts; paging down from the newest with max_id reaches them all.
+        bounds = {"since_id": position.mark, "max_id": position.resume}
+        params = {"limit": PAGE_SIZE, **{name: value for name, value in bounds.items() if value}}
+        answer = _checked(self._web.get(f"{position.timeline}/statuses", params))
+        origin, items = position.timeline.partition("/api/")[0], answer.expect(list[Any])
+        statuses = [status for status in well_formed(items, Status) if "@" not in status.account.acct]
+        if statuses:
+            account = named = replace(_readable(statuses[0].account).account(origin), key=account.key)
+        more = statuses and (answer.next_page or len(items) >= PAGE_SIZE) and statuses[-1].created_at >= since
+        wanted = [status for status in statuses if status.shown and status.created_at >= since]
+        return Batch(
+            posts=[to_post(status, account, origin, self._now()) for status in wanted],
+            top=statuses[0].id if statuses else "",
+            resume=statuses[-1].id if more else "",
+            account=named,
+        )
+
+    def _find(self, address: str) -> _Home:
+        user, _, host = address.lower().partition("@")
+        for _ in range(MAX_HOPS):
+            answer = self._web.get(f"{self._web.origin(host)}/api/v1/accounts/lookup", {"acct": user})
+            person = answer.json(Person) if answer.status == 200 else None
+            if person is None:
+                host = self._server_of(user, host, answer)
+                continue
+            origin = _origin(answer.url)
+            if person.moved is None and "@" not in person.acct:
+                return _Home(origin, _readable(person))
+            person = person.moved or person
+            user, host = person.username, person.home(origin)
+        raise SourceError("not_found", "That Mastodon account has moved too many times to follow.")
+
+    def _server_of(self, user: str, domain: str, refusal: Answer) -> str:
+        """An address at example.org may be served by social.example.org; WebFinger says so."""
+        answer = self._web.get(
+            f"{self._web.origin(domain)}/.well-known/webfinger", {"resource": f"acct:{user}@{domain}"}
+        )
+        finger = answer.json(_Finger)
+        host = next((host_of(link.href) for link in finger.links if link.rel == "self"), "") if finger else ""
+        if host not in ("", domain):
+            return host
+        if refusal.json(_Failure):
+            _checked(refusal)
+        if refusal.status in (401, 403):
+            raise SourceError("protected", f"{domain} does not let this bot read it (HTTP {refusal.status}).")
+        raise SourceError("not_found", f"{domain} is not a Mastodon server, or has no such account.")
+
+
+def _origin(url: httpx.URL) -> str:
+    return f"{url.scheme}://{url.netloc.decode()}"
+
+
+def _checked(answer: Answer) -> Answer:
+    host = answer.url.host
+    if answer.status == 404:
+        raise SourceError("not_found", f"{host} has no such account.")
+    if answer.status == 410:
+        raise SourceError("suspended", f"That account on {host} is suspended or deleted.")
+    if answer.status in (401, 403, 422):
+        raise SourceError("protected", f"{host} shows posts only to those who are logged in.")
+    return answer
+
+
+def _readable(person: Person) -> Person:
+    if person.suspended:
+        raise SourceError("suspended", "That Mastodon account is suspended.")
+    if person.opted_out:
+        raise SourceError("protected", "That Mastodon account asks bots to stay away (#nobot).")
+    return person

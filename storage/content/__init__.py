@@ -1,0 +1,1 @@
+"""What was read from the sources: posts, accounts, annotations and cursors."""

@@ -1,0 +1,75 @@
+"""What the database may forget. Ratings, and the posts that ratings and profiles rest on, always stay."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from storage.content.accounts import accounts
+from storage.content.posts import IS_COLLECTED, posts
+from storage.database.schema import Time, metadata, upsert
+from storage.people.digests import IS_RATED, cards, digests
+from storage.people.interests import friends
+from storage.people.preferences import preferences
+from storage.people.ratings import ratings
+from storage.people.ties import ties
+
+purges = sa.Table(
+    "purges",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("finished_at", Time, nullable=False),
+)
+
+_UNUSED = sa.and_(*(~sa.exists().where(table.c.post_id == posts.c.id) for table in (cards, ratings)))
+
+
+def last_purge(connection: sa.Connection) -> datetime | None:
+    return connection.execute(sa.select(purges.c.finished_at)).scalar_one_or_none()
+
+
+def mark_purged(connection: sa.Connection, now: datetime) -> None:
+    upsert(connection, purges, [{"id": 1, "finished_at": now}])
+
+
+def expired_posts(connection: sa.Connection, before: datetime, own_kept: int, friend_kept: int) -> list[str]:
+    """Old posts beyond the newest that profiles read, and cards' copies that nothing refers to any more."""
+    place = sa.func.row_number().over(partition_by=posts.c.author, order_by=posts.c.created_at.desc())
+    old = sa.and_(posts.c.created_at < before, posts.c.checked_at < before)
+    placed = (
+        sa.select(posts.c.id, posts.c.author, old.label("old"), place.label("place")).where(IS_COLLECTED).subquery()
+    )
+    kept = sa.case(
+        (placed.c.author.in_(sa.select(ties.c.account).filter_by(role="own")), own_kept),
+        (placed.c.author.in_(sa.select(friends.c.account)), friend_kept),
+        else_=0,
+    )
+    collected = sa.select(placed.c.id).where(placed.c.old, placed.c.place > kept)
+    copies = sa.select(posts.c.id).where(posts.c.role == "shown", posts.c.checked_at < before, _UNUSED)
+    return [*connection.scalars(collected), *connection.scalars(copies)]
+
+
+def delete_posts(connection: sa.Connection, ids: Sequence[str]) -> None:
+    connection.execute(posts.delete().where(posts.c.id.in_(ids), _UNUSED))
+
+
+def spent_text(source: str, before: datetime) -> sa.ColumnElement[bool]:
+    """A source's annotated posts that are too old for any digest. Uploads are their owner's, and stay."""
+    of_source = posts.c.author.startswith(f"{source}:", autoescape=True)
+    return sa.and_(of_source, posts.c.created_at < before, posts.c.owner_id.is_(None), posts.c.annotator_version != "")
+
+
+def delete_unrated_cards(connection: sa.Connection, before: datetime) -> None:
+    old = sa.select(digests.c.id).where(digests.c.created_at < before)
+    unrated = (cards.c.digest_id.in_(old), cards.c.sent_at < before, ~sa.exists().where(IS_RATED))
+    connection.execute(cards.delete().where(*unrated))
+    empty = ~sa.exists().where(cards.c.digest_id == digests.c.id)
+    connection.execute(digests.delete().where(digests.c.created_at < before, empty))
+
+
+def delete_unused_accounts(connection: sa.Connection, costly_source: str) -> None:
+    """Names that were paid for are kept."""
+    columns = (posts.c.author, ties.c.account, friends.c.account, preferences.c.key)
+    unused = accounts.c.key.in_(sa.except_(sa.select(accounts.c.key), *map(sa.select, columns)))
+    paid_for = sa.and_(accounts.c.key.startswith(f"{costly_source}:"), accounts.c.name != "")
+    connection.execute(accounts.delete().where(unused, ~paid_for))

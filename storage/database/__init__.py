@@ -1,0 +1,1 @@
+"""Connections, column types, locks and backups."""

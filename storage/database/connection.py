@@ -1,0 +1,114 @@
+"""Opens the database and brings its schema up to date.
+
+On both databases a statement sees what was committed before it, so a read followed by a write is not atomic:
+use a unique key or a conditional UPDATE. On SQLite the first write locks the whole file until the commit, so
+never wait on the network inside a transaction.
+"""
+
+import importlib
+import pkgutil
+import sqlite3
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+import storage
+from engine.errors import InputError
+from storage.database.schema import metadata
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+SQLITE_LOCK_WAIT_SECONDS = 60
+CONNECT_SECONDS = 10
+# Any number that no other program on the database is likely to lock.
+_MIGRATION_LOCK = 0x71756172
+_DRIVERS = {"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg", "sqlite": "sqlite"}
+
+
+def open_database(url: str) -> sa.Engine:
+    """Connect and migrate."""
+    database = connect(url)
+    try:
+        migrate(database)
+    except sa.exc.DatabaseError as error:
+        database.dispose()
+        cause = " ".join(str(error.orig).splitlines()[0].split())
+        raise InputError(f"Cannot open the database {database.url.set(query={})}: {cause}.") from error
+    except InputError:
+        database.dispose()
+        raise
+    return database
+
+
+def connect(url: str) -> sa.Engine:
+    """An engine for the URL, with the schema left as it is."""
+    try:
+        address = sa.make_url(url.strip())
+        address = address.set(drivername=_DRIVERS[address.get_backend_name().lower()])
+    except (sa.exc.ArgumentError, KeyError, ValueError):
+        # The URL may hold a password, so it is not repeated.
+        raise InputError("DATABASE_URL must look like sqlite:///FILE or postgresql://USER@HOST/NAME.") from None
+    if address.drivername != "sqlite":
+        arguments = {"connect_timeout": CONNECT_SECONDS}
+        return sa.create_engine(
+            address, pool_pre_ping=True, max_overflow=20, hide_parameters=True, connect_args=arguments
+        )
+    if address.database in (None, "", ":memory:"):
+        raise InputError("DATABASE_URL must name a file, as in sqlite:///quartile.db.")
+    database = sa.create_engine(
+        address,
+        max_overflow=-1,
+        hide_parameters=True,
+        connect_args={"timeout": SQLITE_LOCK_WAIT_SECONDS, "isolation_level": "IMMEDIATE"},
+    )
+    sa.event.listen(database, "connect", _configure_sqlite)
+    return database
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    for setting in ("journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON"):
+        connection.execute(f"PRAGMA {setting}")
+
+
+def migrate(database: sa.Engine) -> None:
+    """Apply missing revisions in one transaction. A database from a later release is refused untouched."""
+    # Job processes only connect, and so do without Alembic's 10 MB.
+    from alembic import command
+    from alembic.runtime.migration import MigrationContext
+    from alembic.script import ScriptDirectory
+
+    config = alembic_config()
+    scripts = ScriptDirectory.from_config(config)
+    with database.begin() as connection:
+        if MigrationContext.configure(connection).get_current_revision() == scripts.get_current_head():
+            return
+        # Processes that start together take turns.
+        if connection.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        current = MigrationContext.configure(connection).get_current_revision()
+        if current and current not in {script.revision for script in scripts.walk_revisions()}:
+            raise InputError(f"The database was written by a newer Quartile (schema {current}); upgrade this one.")
+        config.attributes["connection"] = connection
+        command.upgrade(config, "head")
+
+
+def alembic_config() -> "Config":
+    from alembic.config import Config
+
+    package = Path(__file__).parents[1]
+    in_wheel, in_checkout = package / "migrations", package.parent / "alembic"
+    config = Config()
+    location = in_wheel if in_wheel.is_dir() else in_checkout
+    config.set_main_option("script_location", str(location).replace("%", "%%"))
+    return config
+
+
+def all_tables() -> sa.MetaData:
+    """The metadata with every topic's tables on it."""
+    for module in pkgutil.walk_packages(storage.__path__, "storage."):
+        importlib.import_module(module.name)
+    return metadata

@@ -1,0 +1,198 @@
+"""Messages that wait to be sent, and which message of a chat is about which subject.
+
+A row leaves the outbox, text and all, in the transaction that records its sending.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple, Protocol
+
+import sqlalchemy as sa
+
+from storage.database.schema import Json, RowId, Text, Time, metadata
+
+# Lower goes first. An edit shows the effect of a tap, so it does not wait behind the rest of a page.
+EDIT, REPLY, DIGEST = range(3)
+
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    sa.Column("id", RowId, primary_key=True),
+    sa.Column("channel", Text, nullable=False),
+    sa.Column("chat", Text, nullable=False, index=True),
+    sa.Column("priority", sa.Integer, nullable=False),
+    sa.Column("content", Text, nullable=False),
+    sa.Column("subject", Text, nullable=False),
+    sa.Column("replaces", Text, nullable=False),
+    sa.Column("queued_at", Time, nullable=False),
+    sa.Column("parts_sent", sa.Integer, nullable=False, default=0),
+    sa.Column("attempts", sa.Integer, nullable=False, default=0),
+    sa.Column("failed_at", Time),
+    sa.Column("retry_at", Time, index=True),
+    sa.Index(None, "channel", "priority", "id"),
+    sqlite_autoincrement=True,
+)
+
+# A message without a subject is recorded without its chat, and only counts towards the channel's limits.
+sent_messages = sa.Table(
+    "sent_messages",
+    metadata,
+    sa.Column("id", RowId, primary_key=True),
+    sa.Column("channel", Text, nullable=False),
+    sa.Column("sent_at", Time, nullable=False, index=True),
+    sa.Column("chat", Text),
+    sa.Column("subject", Text),
+    sa.Column("message_id", Text),
+    sa.Index(None, "chat", "subject"),
+    sa.Index(None, "chat", "message_id"),
+    sqlite_autoincrement=True,
+)
+_encode = Json(object).process_bind_param
+
+
+class Message(Protocol):
+    """What the outbox reads of a `bot.messages.Outgoing`."""
+
+    @property
+    def spans(self) -> Collection[object]: ...
+    @property
+    def subject(self) -> str: ...
+    @property
+    def replaces(self) -> str: ...
+
+
+class Queued(NamedTuple):
+    id: int
+    channel: str
+    chat: str
+    priority: int
+    content: str
+    """JSON."""
+    subject: str
+    queued_at: datetime
+    parts_sent: int
+    attempts: int
+
+
+def put(connection: sa.Connection, chat: str, outgoing: Message, now: datetime, urgent: bool = True) -> None:
+    put_all(connection, chat, [outgoing], now, urgent)
+
+
+def put_all(
+    connection: sa.Connection, chat: str, messages: Iterable[Message], now: datetime, urgent: bool = True
+) -> None:
+    """Queue messages. A chat gets its urgent ones in order, and then the others in order."""
+    shared = {"channel": chat.partition(":")[0], "chat": chat, "queued_at": now}
+    rows: list[dict[str, object]] = []
+    for message in messages:
+        priority = REPLY if urgent else DIGEST
+        if message.replaces:
+            # An edit's place depends on what is queued before it.
+            _insert(connection, rows)
+            rows, priority = [], _place_edit(connection, chat, message, priority)
+        about = {"subject": message.subject or message.replaces, "replaces": message.replaces}
+        rows.append({**shared, **about, "priority": priority, "content": _encode(message, connection.dialect)})
+    _insert(connection, rows)
+
+
+def _insert(connection: sa.Connection, rows: Sequence[dict[str, object]]) -> None:
+    if rows:
+        connection.execute(outbox.insert(), rows)
+
+
+def _place_edit(connection: sa.Connection, chat: str, edit: Message, usual: int) -> int:
+    """Its priority, which never puts it before the message that it changes."""
+    earlier = (outbox.c.chat == chat) & (outbox.c.subject == edit.replaces)
+    if edit.spans:
+        # Nobody needs to see a step of progress that is already out of date.
+        connection.execute(outbox.delete().where(earlier, outbox.c.replaces == edit.replaces))
+    behind: int | None = connection.scalar(sa.select(sa.func.max(outbox.c.priority)).where(earlier))
+    return max(EDIT if usual == REPLY and not edit.spans else usual, behind or EDIT)
+
+
+def next_to_send(
+    connection: sa.Connection, channel: str, now: datetime, skip: Collection[str] = (), up_to: int = DIGEST
+) -> Queued | None:
+    """The first message of a chat that is neither skipped nor waiting to try again."""
+    failed = outbox.alias()
+    # A failure that seems to lie ahead means that the clock was put back; the wait is then over.
+    resting = sa.select(failed.c.chat).where(failed.c.retry_at > now, failed.c.failed_at <= now)
+    query = sa.select(*outbox.c[Queued._fields]).where(
+        outbox.c.channel == channel,
+        outbox.c.priority <= up_to,
+        outbox.c.chat.not_in(resting),
+        outbox.c.chat.not_in(skip),
+    )
+    row = connection.execute(query.order_by(outbox.c.priority, outbox.c.id).limit(1)).first()
+    return Queued(*row) if row else None
+
+
+def mark_sent(connection: sa.Connection, queued: Queued, message_id: str, now: datetime, last_part: bool) -> None:
+    advance = outbox.update().values(parts_sent=queued.parts_sent + 1, attempts=0, failed_at=None, retry_at=None)
+    # The row is gone if its chat was erased meanwhile, and then nothing about the chat may be written.
+    exists = connection.execute((outbox.delete() if last_part else advance).where(outbox.c.id == queued.id)).rowcount
+    about = {"chat": queued.chat, "subject": queued.subject, "message_id": message_id}
+    row = {"channel": queued.channel, "sent_at": now, **(about if exists and queued.subject else {})}
+    connection.execute(sent_messages.insert(), row)
+
+
+def postpone(connection: sa.Connection, queued: Queued, now: datetime, until: datetime) -> None:
+    """The whole chat waits, which keeps its order."""
+    values = {"attempts": queued.attempts + 1, "failed_at": now, "retry_at": until}
+    connection.execute(outbox.update().where(outbox.c.id == queued.id).values(values))
+
+
+def drop(connection: sa.Connection, queued: Queued) -> None:
+    connection.execute(outbox.delete().where(outbox.c.id == queued.id))
+
+
+def drop_all(connection: sa.Connection, chat: str) -> None:
+    connection.execute(outbox.delete().where(outbox.c.chat == chat))
+
+
+def drop_digests(connection: sa.Connection, chat: str) -> None:
+    """For someone who has just opted out."""
+    connection.execute(outbox.delete().where(outbox.c.chat == chat, outbox.c.priority == DIGEST))
+
+
+def chats_with_digests() -> sa.Select[str]:
+    """A subquery for the chats whose last digest has not all gone out."""
+    return sa.select(outbox.c.chat).where(outbox.c.priority == DIGEST)
+
+
+def message_about(connection: sa.Connection, chat: str, subject: str) -> str:
+    """The id of the chat's latest message with this subject, or an empty string."""
+    return _latest(connection, sent_messages.c.message_id, chat, sent_messages.c.subject == subject)
+
+
+def subject_of(connection: sa.Connection, chat: str, message_id: str) -> str:
+    return _latest(connection, sent_messages.c.subject, chat, sent_messages.c.message_id == message_id)
+
+
+def _latest(connection: sa.Connection, column: sa.ColumnElement[str], chat: str, match: sa.ColumnElement[bool]) -> str:
+    query = sa.select(column).where(sent_messages.c.chat == chat, match).order_by(sent_messages.c.id.desc())
+    return connection.scalar(query.limit(1)) or ""
+
+
+def send_times(connection: sa.Connection, channel: str, since: datetime) -> list[datetime]:
+    sent_at = sent_messages.c.sent_at
+    query = sa.select(sent_at).where(sent_messages.c.channel == channel, sent_at > since).order_by(sent_at)
+    return list(connection.scalars(query))
+
+
+def backlog(connection: sa.Connection) -> dict[str, tuple[int, datetime]]:
+    """For each channel, how many messages wait and since when."""
+    query = sa.select(outbox.c.channel, sa.func.count(), sa.func.min(outbox.c.queued_at)).group_by(outbox.c.channel)
+    return {channel: (count, oldest) for channel, count, oldest in connection.execute(query)}
+
+
+def erase(connection: sa.Connection, chat: str) -> None:
+    drop_all(connection, chat)
+    anonymous = {"chat": None, "subject": None, "message_id": None}
+    connection.execute(sent_messages.update().where(sent_messages.c.chat == chat).values(anonymous))
+
+
+def purge(connection: sa.Connection, before: datetime) -> None:
+    """Forget older messages, after which a reply to one has no subject. Also drops what no channel ever took."""
+    connection.execute(sent_messages.delete().where(sent_messages.c.sent_at < before))
+    connection.execute(outbox.delete().where(outbox.c.queued_at < before))

@@ -1,0 +1,75 @@
+"""What subscribers have asked for that takes too long to answer at once, and how much they have asked for today."""
+
+from datetime import date
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from storage.database.schema import Json, RowId, Text, insert, metadata, subscriber_column
+
+requests = sa.Table(
+    "errands",
+    metadata,
+    sa.Column("id", RowId, primary_key=True),
+    subscriber_column(index=True),
+    sa.Column("kind", Text, nullable=False),
+    sa.Column("details", Json(dict[str, Any]), nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False, default=0),
+    sqlite_autoincrement=True,
+)
+
+allowances = sa.Table(
+    "allowances",
+    metadata,
+    subscriber_column(primary_key=True),
+    sa.Column("kind", Text, primary_key=True),
+    sa.Column("day", sa.Date, nullable=False),
+    sa.Column("used", sa.Integer, nullable=False),
+)
+
+
+class Request(Struct, frozen=True):
+    id: int
+    subscriber_id: int
+    kind: str
+    details: dict[str, Any]
+    attempts: int
+
+
+def add(connection: sa.Connection, subscriber_id: int, kind: str, details: dict[str, Any]) -> int:
+    adding = requests.insert().values(subscriber_id=subscriber_id, kind=kind, details=details)
+    return int(connection.execute(adding.returning(requests.c.id)).scalar_one())
+
+
+def of(connection: sa.Connection, subscriber_id: int) -> list[Request]:
+    query = sa.select(requests).filter_by(subscriber_id=subscriber_id).order_by(requests.c.id)
+    return [Request(**row) for row in connection.execute(query).mappings()]
+
+
+def next_in_line(connection: sa.Connection, kinds: list[str]) -> list[int]:
+    """The subscribers whose oldest request is of one of these kinds. Each one's requests run in the order asked."""
+    oldest = sa.select(sa.func.min(requests.c.id)).group_by(requests.c.subscriber_id)
+    ready = requests.c.id.in_(oldest), requests.c.kind.in_(kinds)
+    return list(connection.scalars(sa.select(requests.c.subscriber_id).where(*ready).order_by(requests.c.id)))
+
+
+def change(connection: sa.Connection, request: Request, **values: Any) -> bool:
+    """False if the request has been finished, moved on or cancelled since it was read."""
+    return connection.execute(requests.update().filter_by(id=request.id, kind=request.kind).values(values)).rowcount > 0
+
+
+def remove(connection: sa.Connection, request_id: int) -> None:
+    connection.execute(requests.delete().filter_by(id=request_id))
+
+
+def cancel(connection: sa.Connection, subscriber_id: int, kinds: list[str]) -> None:
+    connection.execute(requests.delete().filter_by(subscriber_id=subscriber_id).where(requests.c.kind.in_(kinds)))
+
+
+def count_use(connection: sa.Connection, subscriber_id: int, kind: str, day: date) -> int:
+    """How many of this kind the day has seen, this one included."""
+    first = insert(connection, allowances).values(subscriber_id=subscriber_id, kind=kind, day=day, used=1)
+    later = {"day": day, "used": sa.case((allowances.c.day == day, allowances.c.used + 1), else_=1)}
+    counting = first.on_conflict_do_update(index_elements=allowances.primary_key, set_=later)
+    return int(connection.execute(counting.returning(allowances.c.used)).scalar_one())

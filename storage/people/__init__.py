@@ -1,0 +1,1 @@
+"""Subscribers, and what they said, rated and were sent."""

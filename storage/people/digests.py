@@ -1,0 +1,185 @@
+"""Digests and the cards sent in them."""
+
+from collections.abc import Collection, Sequence
+from datetime import date, datetime
+
+import sqlalchemy as sa
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from engine.annotations import AnnotatedPost
+from engine.posts import Account
+from engine.reasons import Reason
+from storage.content import accounts, annotations
+from storage.database.schema import Json, RowId, Text, Time, metadata, subscriber_column
+from storage.people.ratings import ratings
+
+digests = sa.Table(
+    "digests",
+    metadata,
+    sa.Column("id", RowId, primary_key=True),
+    subscriber_column(),
+    # None for a digest that was asked for, of which a day can have several.
+    sa.Column("local_date", sa.Date),
+    sa.Column("since", Time, nullable=False),
+    sa.Column("created_at", Time, nullable=False, index=True),
+    sa.UniqueConstraint("subscriber_id", "local_date"),
+    sqlite_autoincrement=True,
+)
+
+cards = sa.Table(
+    "cards",
+    metadata,
+    sa.Column("id", RowId, primary_key=True),
+    subscriber_column(),
+    sa.Column("digest_id", RowId, sa.ForeignKey("digests.id", ondelete="CASCADE"), nullable=False, index=True),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("original_id", Text, nullable=False),
+    sa.Column(
+        "post_id", Text, sa.ForeignKey("posts.id", deferrable=True, initially="DEFERRED"), nullable=False, index=True
+    ),
+    sa.Column("sharers", Json(tuple[str, ...]), nullable=False),
+    sa.Column("score", sa.Double, nullable=False),
+    sa.Column("reasons", Json(tuple[Reason, ...]), nullable=False),
+    sa.Column("terms", Json(tuple[Reason, ...]), nullable=False),
+    sa.Column("stories", Json(tuple[str, ...]), nullable=False),
+    sa.Column("exploring", sa.Boolean, nullable=False),
+    sa.Column("sent_at", Time, nullable=False),
+    sa.UniqueConstraint("subscriber_id", "original_id"),
+    sa.Index(None, "subscriber_id", "sent_at"),
+    sqlite_autoincrement=True,
+)
+
+IS_RATED = (ratings.c.subscriber_id == cards.c.subscriber_id) & (ratings.c.original_id == cards.c.original_id)
+
+
+class Digest(Struct, frozen=True):
+    id: int
+    local_date: date | None
+    since: datetime
+    """The start of the time that its candidates come from."""
+    created_at: datetime
+
+
+class Card(Struct, frozen=True):
+    item: AnnotatedPost
+    """May be a repost, so credit `item.post.writer`. Its text is empty once it has been dropped."""
+    sharers: tuple[Account, ...]
+    score: float
+    reasons: tuple[Reason, ...]
+    """The largest positive terms."""
+    terms: tuple[Reason, ...]
+    """They add up to the score. Small ones are summed by kind, without a subject."""
+    stories: tuple[str, ...]
+    exploring: bool
+    id: int = 0
+    number: int = 0
+    """From 1, through all the pages of its digest."""
+    post_id: str = ""
+    rating: int | None = None
+
+
+def _digest_query(subscriber_id: int) -> sa.Select[int, date | None, datetime, datetime]:
+    columns = (digests.c.id, digests.c.local_date, digests.c.since, digests.c.created_at)
+    return sa.select(*columns).filter_by(subscriber_id=subscriber_id)
+
+
+def latest(connection: sa.Connection, subscriber_id: int) -> Digest | None:
+    row = connection.execute(_digest_query(subscriber_id).order_by(digests.c.id.desc()).limit(1)).first()
+    return Digest(*row) if row else None
+
+
+def has_scheduled(connection: sa.Connection, subscriber_id: int, local_date: date) -> bool:
+    return connection.execute(_digest_query(subscriber_id).filter_by(local_date=local_date)).first() is not None
+
+
+def add(
+    connection: sa.Connection, subscriber_id: int, local_date: date | None, since: datetime, now: datetime
+) -> Digest:
+    values = {"subscriber_id": subscriber_id, "local_date": local_date, "since": since, "created_at": now}
+    key = connection.execute(digests.insert().returning(digests.c.id), values).scalar_one()
+    return Digest(key, local_date, since, now)
+
+
+def add_cards(
+    connection: sa.Connection, subscriber_id: int, digest_id: int, new: Sequence[Card], now: datetime
+) -> list[Card]:
+    """The cards, whose `post_id` is set, with their ids and numbers."""
+    if not new:
+        return []
+    last = connection.scalar(sa.select(sa.func.max(cards.c.number)).filter_by(digest_id=digest_id)) or 0
+    numbered = [replace(card, number=number) for number, card in enumerate(new, last + 1)]
+    rows = [
+        {name: value for name, value in asdict(card).items() if name in cards.c and name != "id"}
+        | {"subscriber_id": subscriber_id, "digest_id": digest_id, "sent_at": now}
+        | {"original_id": card.item.post.original_id, "sharers": [account.key for account in card.sharers]}
+        for card in numbered
+    ]
+    ids: dict[int, int] = dict(connection.execute(cards.insert().returning(cards.c.number, cards.c.id), rows).all())
+    return [replace(card, id=ids[card.number]) for card in numbered]
+
+
+def card(connection: sa.Connection, subscriber_id: int, card_id: int) -> Card | None:
+    """None unless it is this subscriber's."""
+    found = _cards(connection, subscriber_id, cards.c.id == card_id) if 0 < card_id < 2**63 else []
+    return found[0] if found else None
+
+
+def card_showing(connection: sa.Connection, subscriber_id: int, original_ids: Collection[str]) -> Card | None:
+    return next(iter(_cards(connection, subscriber_id, cards.c.original_id.in_(original_ids))), None)
+
+
+def latest_cards(connection: sa.Connection, subscriber_id: int) -> list[Card]:
+    """Those of the latest digest that had any, in order."""
+    digest_id = sa.select(sa.func.max(cards.c.digest_id)).filter_by(subscriber_id=subscriber_id)
+    return _cards(connection, subscriber_id, cards.c.digest_id == connection.scalar(digest_id))
+
+
+def _cards(connection: sa.Connection, subscriber_id: int, condition: sa.ColumnElement[bool]) -> list[Card]:
+    query = sa.select(cards, ratings.c.value.label("rating")).outerjoin(ratings, IS_RATED)
+    query = query.where(cards.c.subscriber_id == subscriber_id, condition).order_by(cards.c.id)
+    rows = connection.execute(query).mappings().all()
+    items = annotations.by_ids(connection, (row["post_id"] for row in rows), annotations.vector_version(connection))
+    known = accounts.by_keys(connection, (key for row in rows for key in row["sharers"]))
+    stored = [name for name in Card.__struct_fields__ if name not in ("item", "sharers")]
+    return [
+        Card(
+            items[row["post_id"]],
+            tuple(known[key] for key in row["sharers"] if key in known),
+            **{name: row[name] for name in stored},
+        )
+        for row in rows
+    ]
+
+
+def stories_since(connection: sa.Connection, subscriber_id: int, since: datetime) -> list[str]:
+    query = sa.select(cards.c.stories).where(cards.c.subscriber_id == subscriber_id, cards.c.sent_at >= since)
+    return [story for stories in connection.scalars(query) for story in stories]
+
+
+def already_seen(connection: sa.Connection, subscriber_id: int, original_ids: Collection[str]) -> set[str]:
+    """Those of the posts that the subscriber has been sent or has rated."""
+    seen = (
+        sa.select(table.c.original_id).where(
+            table.c.subscriber_id == subscriber_id, table.c.original_id.in_(original_ids)
+        )
+        for table in (cards, ratings)
+    )
+    return set(connection.scalars(sa.union(*seen)))
+
+
+class RatedCard(Struct, frozen=True):
+    digest_id: int
+    sent_at: datetime
+    score: float
+    exploring: bool
+    rating: int
+
+
+def rated_cards(connection: sa.Connection, subscriber_id: int | None = None) -> list[RatedCard]:
+    """One subscriber's, or the whole installation's, in order of digest."""
+    query = sa.select(cards.c.digest_id, cards.c.sent_at, cards.c.score, cards.c.exploring, ratings.c.value)
+    query = query.join(ratings, IS_RATED).order_by(cards.c.digest_id, cards.c.number)
+    if subscriber_id is not None:
+        query = query.where(cards.c.subscriber_id == subscriber_id)
+    return [RatedCard(*row) for row in connection.execute(query)]

@@ -1,0 +1,46 @@
+"""Typed interests, profile edits and mutes: one current stance on each thing."""
+
+import sqlalchemy as sa
+
+from engine.annotations import Annotation
+from engine.readers import Preference, PreferenceKind
+from storage.database.schema import Json, Text, Time, metadata, subscriber_column, upsert
+
+preferences = sa.Table(
+    "preferences",
+    metadata,
+    subscriber_column(primary_key=True),
+    sa.Column("kind", Text, primary_key=True),
+    sa.Column("key", Text, primary_key=True),
+    sa.Column("label", Text, nullable=False),
+    sa.Column("stance", Text, nullable=False),
+    sa.Column("set_at", Time, nullable=False),
+    sa.Column("annotation", Json(Annotation)),
+    sa.Column("annotator_version", Text, nullable=False),
+)
+_FIELDS = Preference.__struct_fields__
+
+
+def put(connection: sa.Connection, subscriber_id: int, preference: Preference) -> None:
+    values = {name: getattr(preference, name) for name in _FIELDS}
+    upsert(connection, preferences, [{"subscriber_id": subscriber_id, **values, "annotator_version": ""}])
+
+
+def remove(connection: sa.Connection, subscriber_id: int, kind: PreferenceKind, key: str) -> bool:
+    removed = connection.execute(preferences.delete().filter_by(subscriber_id=subscriber_id, kind=kind, key=key))
+    return removed.rowcount > 0
+
+
+def of(connection: sa.Connection, subscriber_id: int, *, unless_version: str | None = None) -> list[Preference]:
+    """Oldest first; with `unless_version`, only those that this annotator has not seen."""
+    query = sa.select(*preferences.c[_FIELDS]).filter_by(subscriber_id=subscriber_id).order_by("set_at", "key")
+    if unless_version is not None:
+        query = query.where(preferences.c.annotator_version != unless_version)
+    return [Preference(*row) for row in connection.execute(query)]
+
+
+def annotate(
+    connection: sa.Connection, subscriber_id: int, preference: Preference, annotation: Annotation, version: str
+) -> None:
+    this = preferences.update().filter_by(subscriber_id=subscriber_id, kind=preference.kind, key=preference.key)
+    connection.execute(this.values(annotation=annotation, annotator_version=version))

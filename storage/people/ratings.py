@@ -1,0 +1,42 @@
+"""One current rating per subscriber and post."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from engine.readers import Rating
+from storage.content import annotations
+from storage.database.schema import Text, Time, metadata, subscriber_column, upsert
+
+ratings = sa.Table(
+    "ratings",
+    metadata,
+    subscriber_column(primary_key=True),
+    sa.Column("original_id", Text, primary_key=True),
+    # The row that keeps the post's entities for as long as the rating lasts.
+    sa.Column(
+        "post_id", Text, sa.ForeignKey("posts.id", deferrable=True, initially="DEFERRED"), nullable=False, index=True
+    ),
+    sa.Column("value", sa.Integer, nullable=False),
+    sa.Column("rated_at", Time, nullable=False),
+    sa.CheckConstraint("value BETWEEN 0 AND 3", name="scale"),
+)
+
+
+def put(
+    connection: sa.Connection, subscriber_id: int, original_id: str, post_id: str, value: int, now: datetime
+) -> None:
+    row = {"subscriber_id": subscriber_id, "original_id": original_id, "post_id": post_id}
+    upsert(connection, ratings, [{**row, "value": value, "rated_at": now}])
+
+
+def remove(connection: sa.Connection, subscriber_id: int, original_id: str) -> None:
+    connection.execute(ratings.delete().filter_by(subscriber_id=subscriber_id, original_id=original_id))
+
+
+def of(connection: sa.Connection, subscriber_id: int, vector_version: str, limit: int | None = None) -> list[Rating]:
+    """Newest first. A restored rating is missing until its post has been annotated."""
+    query = sa.select(ratings.c.post_id, ratings.c.value, ratings.c.rated_at).filter_by(subscriber_id=subscriber_id)
+    rows = connection.execute(query.order_by(ratings.c.rated_at.desc(), ratings.c.post_id).limit(limit)).all()
+    items = annotations.by_ids(connection, (row.post_id for row in rows), vector_version)
+    return [Rating(items[key], value, rated_at) for key, value, rated_at in rows if key in items]

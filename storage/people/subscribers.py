@@ -1,0 +1,99 @@
+"""Subscribers, their settings and what is due for them."""
+
+from datetime import datetime, time
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from storage.database.schema import Json, RowId, Text, Time, metadata
+
+Status = Literal["joining", "active", "paused", "blocked", "unsubscribed"]
+
+subscribers = sa.Table(
+    "subscribers",
+    metadata,
+    sa.Column("id", RowId, primary_key=True),
+    sa.Column("chat", Text, nullable=False, unique=True),
+    sa.Column("status", Text, nullable=False, default="joining"),
+    sa.Column("language", Text, nullable=False, default="en"),
+    sa.Column("zone", Text, nullable=False, default="UTC"),
+    sa.Column("local_time", sa.Time, nullable=False),
+    sa.Column("chose_hour", sa.Boolean, nullable=False, default=False),
+    sa.Column("weekdays", Json(tuple[int, ...]), nullable=False, default=tuple(range(7))),
+    sa.Column("page_size", sa.Integer, nullable=False, default=10),
+    sa.Column("post_languages", Json(tuple[str, ...]), nullable=False, default=()),
+    sa.Column("created_at", Time, nullable=False),
+    sa.Column("next_digest_at", Time, index=True),
+    sa.Column("next_rebuild_at", Time, index=True),
+    sa.Column("seen_at", Time, nullable=False),
+    sa.Column("asked_at", Time),
+    sa.Column("resume_at", Time, index=True),
+    sqlite_autoincrement=True,
+)
+
+
+class Subscriber(Struct, frozen=True):
+    id: int
+    chat: str
+    """`CHANNEL:ID`, such as `telegram:42`."""
+    status: Status
+    language: str
+    zone: str
+    local_time: time
+    weekdays: tuple[int, ...]
+    """Days with a digest; Monday is 0."""
+    page_size: int
+    post_languages: tuple[str, ...]
+    """Empty means any."""
+    created_at: datetime
+    next_digest_at: datetime | None
+    next_rebuild_at: datetime | None
+    seen_at: datetime | None = None
+    """Their last sign of life."""
+    asked_at: datetime | None = None
+    """When they were asked whether they are still there, if they have not answered."""
+    resume_at: datetime | None = None
+    """The end of a pause; None for one without an end."""
+    chose_hour: bool = False
+    """Until they do, `local_time` is the time of day when they subscribed."""
+
+
+def _one(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Subscriber | None:
+    row = connection.execute(sa.select(subscribers).where(condition)).mappings().first()
+    return Subscriber(**row) if row else None
+
+
+def get(connection: sa.Connection, subscriber_id: int) -> Subscriber | None:
+    return _one(connection, subscribers.c.id == subscriber_id)
+
+
+def by_chat(connection: sa.Connection, chat: str) -> Subscriber | None:
+    return _one(connection, subscribers.c.chat == chat)
+
+
+def add(connection: sa.Connection, chat: str, now: datetime, **settings: Any) -> Subscriber:
+    """Until they choose an hour, a subscriber's digest comes at the time of day when they joined."""
+    values = {"chat": chat, "created_at": now, "seen_at": now, "local_time": time(now.hour, now.minute), **settings}
+    return Subscriber(**connection.execute(subscribers.insert().values(values).returning(subscribers)).mappings().one())
+
+
+def change(connection: sa.Connection, subscriber_id: int, **values: Any) -> None:
+    connection.execute(subscribers.update().where(subscribers.c.id == subscriber_id).values(values))
+
+
+def lock(connection: sa.Connection, subscriber_id: int, *conditions: sa.ColumnElement[bool]) -> Subscriber | None:
+    """The subscriber, if they meet the conditions. No other transaction changes them until this one ends."""
+    touching = subscribers.update().where(subscribers.c.id == subscriber_id, *conditions)
+    row = connection.execute(touching.values(status=subscribers.c.status).returning(subscribers)).mappings().first()
+    return Subscriber(**row) if row else None
+
+
+def where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Subscriber]:
+    query = sa.select(subscribers).where(*conditions).order_by(subscribers.c.id)
+    return [Subscriber(**row) for row in connection.execute(query).mappings()]
+
+
+def remove(connection: sa.Connection, subscriber_id: int) -> None:
+    """Their rows in other tables go with this one."""
+    connection.execute(subscribers.delete().where(subscribers.c.id == subscriber_id))

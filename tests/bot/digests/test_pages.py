@@ -1,0 +1,132 @@
+import pytest
+import sqlalchemy as sa
+
+from bot.digests import candidate_cache
+from bot.digests.models import models
+from bot.digests.planning import plan_page
+from bot.digests.profiles import current_reader
+from bot.jobs import batches, compose
+from engine.posts import Account, Reference
+from storage.content import accounts, posts
+from storage.people import subscribers, ties
+from storage.people.digests import digests
+
+NEWS = "Today Barack Obama spoke about the new library"
+
+
+def texts(cards):
+    return [card.item.post.text for card in cards]
+
+
+def test_changing_or_undoing_a_rating_leaves_no_trace_and_touches_nobody_else(world):
+    world.post("bo", NEWS)
+    ada, cy = world.subscribe("ada", "bo"), world.subscribe("cy", "bo")
+    (card,) = world.send(ada)
+    before = world.weights(ada)
+    (obama,) = before
+    world.rate(ada, card, 3)
+    loved = world.weights(ada)
+    world.rate(ada, card, 0)
+    assert world.weights(ada)[obama] < before[obama] < loved[obama]
+    assert world.weights(cy) == before
+    world.rate(ada, card, 3)
+    assert world.weights(ada) == loved
+    world.rate(ada, card, None)
+    assert world.weights(ada) == before
+
+
+def test_a_post_is_not_sent_again_when_it_is_reposted_weeks_later(world, clock):
+    original, ada = world.post("bo", NEWS), world.subscribe("ada", "bo", "cy")
+    assert texts(world.send(ada)) == [NEWS]
+    clock.advance(days=20)
+    world.post("cy", NEWS, repost_of=Reference(original.id, original.author))
+    assert world.send(ada) == []
+
+
+def test_a_post_stored_after_the_shared_pool_was_made_is_a_candidate(world):
+    world.post("bo", NEWS)
+    ada, cy = world.subscribe("ada", "bo"), world.subscribe("cy", "di")
+    for _ in range(3):
+        plan_page(world.app, ada)
+    world.post("di", "The Louvre reopens on Monday")
+    assert texts(world.send(cy)) == ["The Louvre reopens on Monday"]
+
+
+def test_a_large_installation_still_knows_a_quiet_friend(world, monkeypatch):
+    monkeypatch.setattr(candidate_cache, "COMMUNITY_POSTS", 3)
+    monkeypatch.setattr(candidate_cache, "SMALL", 0)
+    world.post("bo", NEWS, hours_ago=200)
+    for number in range(5):
+        world.post("loud", f"post number {number}")
+    world.annotate()
+    assert any("obama" in key.lower() for key in world.weights(world.subscribe("ada", "bo")))
+
+
+def test_a_withdrawn_post_leaves_the_pool_and_its_quotes(world):
+    gone, ada = world.post("bo", NEWS), world.subscribe("ada", "bo", "cy")
+    world.post("cy", "So true", quote_of=Reference(gone.id, gone.author, NEWS))
+    for _ in range(3):
+        plan_page(world.app, ada)
+    with world.app.db.begin() as connection:
+        posts.withdraw(connection, [gone.id])
+    assert [card.item.post.content for card in world.send(ada)] == ["So true"]
+
+
+def test_a_card_shows_the_handle_that_its_author_has_now(world):
+    world.post("bo", NEWS)
+    with world.app.db.begin() as connection:
+        accounts.save(connection, [Account("file:bo", "bo_two")])
+    assert world.send(world.subscribe("ada", "bo"))[0].item.post.writer.handle == "bo_two"
+
+
+@pytest.fixture
+def two_due(world):
+    world.post("bo", NEWS)
+    return [world.subscribe(name, "bo", next_digest_at=world.app.now()) for name in ("ada", "cy")]
+
+
+def compose_all(app):
+    for key in compose.JOB.due(app):
+        compose.JOB.run(app, key)
+    with app.db.connect() as connection:
+        return sorted(connection.scalars(sa.select(digests.c.subscriber_id)))
+
+
+def test_a_day_has_one_scheduled_digest_even_if_it_falls_due_again(app, two_due):
+    ids = compose_all(app)
+    with app.db.begin() as connection:
+        connection.execute(sa.text("DELETE FROM outbox"))
+        subscribers.change(connection, ids[0], next_digest_at=app.now())
+    assert compose_all(app) == ids == [one.id for one in two_due]
+    assert not compose.JOB.due(app)
+
+
+def test_digests_wait_for_a_backlog_of_posts_but_not_for_long(app, two_due, clock, monkeypatch):
+    monkeypatch.setattr(batches, "BACKLOG_POSTS", 1)
+    assert not compose.JOB.due(app)
+    clock.advance(minutes=5)
+    assert len(compose_all(app)) == 2
+
+
+def test_one_subscribers_failure_stays_theirs_and_is_retried(app, two_due, clock):
+    ada, cy = two_due
+    with app.db.begin() as connection:
+        subscribers.change(connection, ada.id, zone="No/Where")
+    assert compose_all(app) == [cy.id]
+    with app.db.begin() as connection:
+        subscribers.change(connection, ada.id, zone="UTC")
+    clock.advance(minutes=10)
+    assert compose_all(app) == [ada.id, cy.id]
+
+
+def test_more_follows_than_one_statement_takes_can_be_read(world):
+    world.post("ada", "NASA is flying to Jupiter")
+    subscriber = world.subscribe("you", "ada")
+    with world.app.db.begin() as connection:
+        numbers = sa.select(sa.literal(1).label("n")).cte(recursive=True)
+        numbers = numbers.union_all(sa.select(numbers.c.n + 1).where(numbers.c.n < 66_000))
+        rows = sa.select(
+            subscriber.id, sa.literal("follows"), sa.literal("file:").concat(sa.cast(numbers.c.n, sa.Text))
+        )
+        connection.execute(ties.ties.insert().from_select(ties.ties.c.keys(), rows))
+    assert "file:ada" in current_reader(world.app, subscriber.id, models(world.app))[1]

@@ -26,6 +26,11 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
     name: str = ""
     url: str = ""
 
+    @property
+    def label(self) -> str:
+        """What people are shown."""
+        return f"@{self.handle}" if self.handle else self.name or self.url or self.key
+
 
 class Link(Struct, frozen=True, omit_defaults=True, gc=False):
     url: str

@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import SplitResult, parse_qs, unquote, urlsplit, urlunsplit
+from urllib.parse import SplitResult, parse_qs, quote, unquote, urlsplit, urlunsplit
+
+from engine.text.links import page_key, without_tracking
 
 MAX_LENGTH = 2000
 
@@ -23,7 +25,6 @@ _X_HOSTS = {"x.com", "twitter.com", "fxtwitter.com", "vxtwitter.com", "fixupx.co
 _X_PAGES = {"compose", "explore", "hashtag", "home", "i", "intent", "login", "messages", "notifications", "search"}
 # Their profile URLs look like Mastodon's, and lead to a feed instead.
 _SITES_WITH_AT = {"medium.com", "youtube.com", "substack.com"}
-_TRACKING = re.compile(r"(utm_\w+|at_(medium|campaign)|fbclid|gclid|igshid|mc_[ce]id|ref_src|ref_url)(=|$)", re.I)
 # Phones and web pages put these around a copied handle.
 _INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _WRAPPING = "<>\"'`“”‘’«»"
@@ -98,16 +99,13 @@ def bluesky_post_id(account_key: str, record_key: str) -> str:
 
 
 def comparable_url(url: str) -> str:
-    """The same for spellings of one link that differ by scheme, `www.`, tracking, fragment or a last slash."""
+    """`page_key` of a link as people paste it."""
     parts = _split_url(url.strip())
     if parts is None:
         return url
-    site = _site(parts)
-    if site in _X_HOSTS and (found := re.search(r"/status(?:es)?/(\d+)", parts.path)):
+    if _site(parts) in _X_HOSTS and (found := re.search(r"/status(?:es)?/(\d+)", parts.path)):
         return f"x.com/i/status/{found[1]}"
-    port = f":{parts.port}" if parts.port not in (None, 80, 443) else ""
-    query = _untracked(parts.query)
-    return f"{site}{port}{unquote(parts.path).rstrip('/')}{'?' if query else ''}{query}"
+    return page_key(parts._replace(path=quote(unquote(parts.path), errors="replace")).geturl())
 
 
 def _tidy(text: str) -> str:
@@ -184,10 +182,5 @@ def _web(url: SplitResult) -> list[Address]:
 
 def _feed(url: SplitResult) -> Address:
     login, at, host = url.netloc.rpartition("@")
-    return Address(
-        "feed", urlunsplit((url.scheme, login + at + host.lower(), url.path or "/", _untracked(url.query), ""))
-    )
-
-
-def _untracked(query: str) -> str:
-    return "&".join(pair for pair in query.split("&") if pair and not _TRACKING.match(pair))
+    query = "&".join(without_tracking(url.query))
+    return Address("feed", urlunsplit((url.scheme, login + at + host.lower(), url.path or "/", query, "")))

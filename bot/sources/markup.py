@@ -1,7 +1,6 @@
 """HTML as the text that a reader sees."""
 
 import re
-from urllib.parse import urljoin
 
 from lxml import etree
 
@@ -30,15 +29,6 @@ def text_of(root: Element, keep_line_ends: bool = False) -> str:
         parts.append(text if keep_line_ends else text.replace("\n", " "))
     lines = (" ".join(line.split()) for line in _NOT_XML.sub("", "".join(parts)).split("\n"))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
-
-
-def web_link(url: str | None, base: str = "") -> str:
-    """The URL made absolute, or "" if it is not one to show: `javascript:` and the like."""
-    try:
-        absolute = urljoin(base, url.strip()).replace(" ", "%20") if url else ""
-    except ValueError:
-        return ""
-    return absolute if re.fullmatch(r"https?://[^\s/]\S*", absolute, re.I) else ""
 
 
 def with_title(text: str, title: str | None) -> str:

@@ -7,16 +7,11 @@ from engine.interests.ratings import RatingModel
 from engine.interests.sparse import term_ids
 from engine.interests.wikipedia import wikipedia_of
 from engine.knowledge.base import KnowledgeBase
-from engine.posts import Account
 from engine.readers import Reader
 from engine.reasons import Reason
 
 NOTICEABLE = 0.6
 """The share of the largest move that another must reach to be told."""
-
-
-def account_label(account: Account) -> str:
-    return f"@{account.handle}" if account.handle else account.name
 
 
 def what_moved(
@@ -40,7 +35,7 @@ def what_moved(
     moves = [Reason("entity", change, key, names[key]) for key, change in zip(names, changes.tolist(), strict=True)]
     writer = rating.item.post.writer
     change = after.authors.get(writer.key, 0) - before.authors.get(writer.key, 0)
-    moves.append(Reason("you_rated", change, writer.key, account_label(writer)))
+    moves.append(Reason("you_rated", change, writer.key, writer.label))
     if not names:
         moves.append(Reason("like_rated", 2 * change))
 

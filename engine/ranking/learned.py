@@ -8,7 +8,6 @@ The terms in brackets are log odds of a repost. `trust` falls as ratings and typ
 import numpy as np
 
 from engine.interests.decay import DAY
-from engine.interests.feedback import account_label
 from engine.interests.graph import Interests
 from engine.interests.sparse import Bag, Floats, Ints, Mask, Table
 from engine.ranking.model import Model
@@ -105,7 +104,7 @@ class LearnedRanking(Ranking):
     def _terms(self, place: int) -> list[Reason]:
         candidates = self.candidates
         writer = candidates.accounts[candidates.writers[place]]
-        by_writer = (writer.key, account_label(writer))
+        by_writer = (writer.key, writer.label)
         subjects = Subjects(candidates.pool.item(candidates.rows[place]), self.interests.wikipedia)
 
         author = self._model["author"].split(self._signals["author"], candidates.writers[place])
@@ -149,4 +148,4 @@ class LearnedRanking(Ranking):
     def _among(self, kind: ReasonKind, amount: float, places: Ints, worth: Floats) -> list[Reason]:
         total = max(float(worth[places].sum()), 1e-30)
         accounts = [(self.candidates.accounts[place], float(worth[place])) for place in places]
-        return [Reason(kind, amount * part / total, account.key, account_label(account)) for account, part in accounts]
+        return [Reason(kind, amount * part / total, account.key, account.label) for account, part in accounts]

@@ -10,7 +10,6 @@ import numpy as np
 
 from engine.annotations import AnnotatedPost
 from engine.entities.nil import nil_key
-from engine.interests.feedback import account_label
 from engine.interests.sparse import Bag, Floats, Mask
 from engine.knowledge.keys import alias_key
 from engine.posts import Account
@@ -202,7 +201,7 @@ class _Selection:
     def _consider(self, place: int) -> bool:
         writer = self._candidates.accounts[self._candidates.writers[place]]
         if self._authors[writer.key] >= PER_AUTHOR:
-            return self._defer(place, Verdict("author_limit", account_label(writer)))
+            return self._defer(place, Verdict("author_limit", writer.label))
         item = self._item(place)
         names = {mention.key: mention.name for mention in item.annotation.mentions}
         if full := [name for key, name in names.items() if self._entities[key] >= max(2, ENTITY_SHARE * self._size)]:

@@ -10,6 +10,7 @@ import numpy as np
 from engine.interests.sparse import term_ids
 from engine.knowledge.keys import alias_key
 from engine.posts import Post
+from engine.text.links import page_key
 
 SKETCH_BYTES = 48
 SAME_TEXT = 0.65
@@ -17,8 +18,6 @@ SAME_TEXT = 0.65
 FEWEST_WORDS = 4
 
 _URL = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
-_URL_PARTS = re.compile(r"https?://(?:(?:www|m|mobile|amp)\.)?([^/?#]*)([^?#]*)\??([^#]*)", re.IGNORECASE)
-_TRACKING = re.compile(r"(utm_\w+|fbclid|gclid|igshid|ref|ref_src|smid|cmpid|ocid|si|at_\w+|feature)=", re.IGNORECASE)
 _MULTIPLIERS = term_ids(f"sketch {place}" for place in range(SKETCH_BYTES)).astype(np.uint32) * 2 + 1
 _TEXT = "text:"
 
@@ -55,14 +54,9 @@ class Stories:
 
 
 def _page(url: str) -> str:
-    """A link without what varies between copies of it. A site's front page is no story."""
-    parts = _URL_PARTS.match(url.rstrip(".,;:!?)]’”'"))
-    if not parts:
-        return ""
-    host, path, query = parts.groups()
-    query = "&".join(sorted(field for field in query.split("&") if field and not _TRACKING.match(field)))
-    path = path.rstrip("/")
-    return f"{host.lower()}{path}{'?' * bool(query)}{query}"[:200] if path or query else ""
+    """A site's front page is no story."""
+    page = page_key(url.rstrip(".,;:!?)]’”'"))
+    return page[:200] if "/" in page or "?" in page else ""
 
 
 def _sketch(words: list[str]) -> bytes:

@@ -10,8 +10,8 @@ from dotenv import dotenv_values
 from bot.cli.doctor.finding import Finding
 from bot.settings import Settings
 from bot.sources.files.post_file import read_posts
-from bot.sources.markup import web_link
 from bot.sources.x.budget import XSettings
+from engine.text.links import web_link
 
 _CLOSE = 0.8
 

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from bot.sources.addresses import bluesky_post_id
 from bot.sources.http.client import well_formed
-from bot.sources.markup import web_link, with_title
+from bot.sources.markup import with_title
 from engine.posts import Account, Counts, Link, Media, Post, Reference
+from engine.text.links import web_link
 
 Time = Annotated[datetime, Meta(tz=True)]
 PostUri = Annotated[str, Meta(pattern=r"^at://did:[^/]+/app\.bsky\.feed\.post/[^/]+$")]

@@ -11,9 +11,10 @@ from typing import Any
 from bot.sources.feeds import parser
 from bot.sources.feeds.dates import entry_time
 from bot.sources.http.client import Answer
-from bot.sources.markup import parse_html, text_of, web_link
+from bot.sources.markup import parse_html, text_of
 from bot.sources.source import SourceError
 from engine.posts import Account, Link, Media, Post
+from engine.text.links import web_link
 
 MAX_ENTRIES = 500
 TITLE_LENGTH = 300

@@ -13,9 +13,10 @@ from bot.sources.feeds.defaults import DEFAULT_FEEDS
 from bot.sources.feeds.entries import Feed, entry_post, fingerprint, parse_feed
 from bot.sources.http.client import Answer, Web
 from bot.sources.http.guard import UnknownHost
-from bot.sources.markup import parse_html, web_link
+from bot.sources.markup import parse_html
 from bot.sources.source import FetchedPage, SourceError
 from engine.posts import Account, Post, local_id
+from engine.text.links import web_link
 
 __all__ = ["DEFAULT_FEEDS", "Feeds", "feed_account"]
 

@@ -12,8 +12,9 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from bot.sources.archive.reader import UNKNOWN_AUTHOR
-from bot.sources.markup import parse_html, text_of, web_link, with_title
+from bot.sources.markup import parse_html, text_of, with_title
 from engine.posts import Account, Counts, Link, Media, Post, Reference
+from engine.text.links import web_link
 
 LocalId = Annotated[str, Meta(pattern=r"^[0-9A-Za-z]{1,64}$")]
 UserName = Annotated[str, Meta(pattern=r"^[^\s@/]{1,256}$")]

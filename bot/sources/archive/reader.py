@@ -8,13 +8,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
+from xml.sax.saxutils import unescape
 
 from msgspec.structs import replace
 
 from bot.sources.archive.files import data_files, is_archive
 from bot.sources.archive.records import Like, Note, Records, Tweet, Url
+from bot.sources.x import parsing as x
+from bot.sources.x.wire import time_of
 from engine.errors import InputError
 from engine.posts import Account, Counts, Link, Media, Post, Reference
 
@@ -27,12 +30,8 @@ MAX_TEXT = 25_000
 UNKNOWN_AUTHOR = Account("archive:unknown", "")
 """Stands in for the authors of liked posts, whom an archive does not name."""
 
-_REPOST = re.compile(r"RT @(\w+): ")
-_STATUS_URL = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/(\w+)/status/(\d+)(?:\?\S*)?")
-_SHORT_LINK = re.compile(r"https?://t\.co/\w+")
 _LEADING_HANDLES = re.compile(r"(?:@\w+\s+)*")
 _HIDDEN_LIKE = re.compile(r"(?:This|You’re unable to view this) (?:Post|Tweet) .*\{learnmore\}", re.S)
-_ID_EPOCH = datetime(2010, 11, 4, 1, 42, 54, 657000, UTC)
 _OPENING = 40
 
 Notes = dict[tuple[int, str], Note]
@@ -67,12 +66,8 @@ def read_archive(source: bytes | Path) -> Archive:
         owner,
         tuple(_post(tweet, owner, by_handle, notes) for tweet in current[-MAX_POSTS:]),
         tuple(_liked_post(like) for like in liked[-MAX_POSTS:]),
-        tuple(known.get(number) or _account(number) for number in records.follows),
+        tuple(known.get(number) or x.account(number) for number in records.follows),
     )
-
-
-def _account(number: int, handle: str = "", name: str = "") -> Account:
-    return Account(f"x:{number}", handle, name, f"https://x.com/{handle or f'i/user/{number}'}")
 
 
 def _known_accounts(tweets: Iterable[Tweet]) -> dict[int, Account]:
@@ -83,12 +78,12 @@ def _known_accounts(tweets: Iterable[Tweet]) -> dict[int, Account]:
         for mention in tweet.entities.user_mentions
         if mention.id > 0
     }
-    return {number: _account(number, mention.screen_name, mention.name) for number, mention in latest.items()}
+    return {number: x.account(number, mention.screen_name, mention.name) for number, mention in latest.items()}
 
 
 def _owner(records: Records) -> Account:
     if records.owner:
-        return _account(records.owner.id, records.owner.username, records.owner.name)
+        return x.account(records.owner.id, records.owner.username, records.owner.name)
     # A reply to one of the file's own posts names their author.
     answered = Counter(
         (tweet.reply_user, tweet.reply_handle)
@@ -96,13 +91,13 @@ def _owner(records: Records) -> Account:
         if tweet.reply_id in records.tweets and tweet.reply_user > 0
     )
     if answered:
-        return _account(*answered.most_common(1)[0][0])
+        return x.account(*answered.most_common(1)[0][0])
     oldest = min(records.tweets or records.likes)
     return Account(f"archive:{hashlib.sha256(str(oldest).encode()).hexdigest()[:16]}", "", "X archive")
 
 
 def _post(tweet: Tweet, owner: Account, by_handle: dict[str, Account], notes: Notes) -> Post:
-    created_at, text, urls = tweet.time(), _unescape(tweet.full_text), tweet.entities.urls
+    created_at, text, urls = tweet.time(), unescape(tweet.full_text), tweet.entities.urls
     handles = [mention.screen_name for mention in tweet.entities.user_mentions]
     if note := _long_text(text, created_at, notes):
         # A long reply's own text leaves out the handles that it answers.
@@ -111,33 +106,33 @@ def _post(tweet: Tweet, owner: Account, by_handle: dict[str, Account], notes: No
         handles += [mention.screen_name for mention in note.core.mentions]
     pictures = (tweet.extended_entities or tweet.entities).media
     targets = {url.url: url.expanded_url or url.url for url in urls} | {picture.url: "" for picture in pictures}
-    text = _SHORT_LINK.sub(lambda link: targets.get(link[0], link[0]), text[:MAX_TEXT]).strip()
+    text = x.with_links(text[:MAX_TEXT], targets)
     post = Post(
-        id=f"x:{tweet.id}",
+        id=x.key(tweet.id),
         author=owner,
         created_at=created_at,
         text=text,
-        # X's codes for "only media", "only tags" and so on have three letters.
-        lang=tweet.lang if len(tweet.lang) == 2 else "",
-        url=f"https://x.com/{owner.handle or 'i'}/status/{tweet.id}",
+        lang=x.language(tweet.lang),
+        url=x.post_url(owner, tweet.id),
         links=tuple(Link(url) for url in dict.fromkeys(targets.values()) if url),
         media=tuple(Media(picture.media_url_https) for picture in pictures if picture.media_url_https),
         counts=Counts(likes=tweet.favorite_count, reposts=tweet.retweet_count),
     )
-    if shared := _REPOST.match(text):
+    if shared := x.REPOST.match(text):
         writer = by_handle.get(shared[1].lower(), UNKNOWN_AUTHOR)
         # An archive keeps neither the original's id nor more than its first 140 characters.
         original = Reference(f"archive:original-of-{tweet.id}", writer)
-        post = replace(post, text=_without_cut_link(text[shared.end() :]), repost_of=original, counts=None)
+        post = replace(post, text=x.reposted_text(text), repost_of=original, counts=None)
         handles = handles[1:]
     elif tweet.reply_id and tweet.reply_user > 0:
         answered = by_handle.get(tweet.reply_handle.lower())
-        if not answered or answered.key != f"x:{tweet.reply_user}":
-            answered = _account(tweet.reply_user, tweet.reply_handle)
-        post = replace(post, reply_to=Reference(f"x:{tweet.reply_id}", answered))
-    quoted = _STATUS_URL.fullmatch(post.links[-1].url) if post.links else None
-    if quoted and (writer_quoted := by_handle.get(quoted[1].lower())):
-        post = replace(post, quote_of=Reference(f"x:{quoted[2]}", writer_quoted, url=quoted[0]), links=post.links[:-1])
+        if not answered or answered.key != x.key(tweet.reply_user):
+            answered = x.account(tweet.reply_user, tweet.reply_handle)
+        post = replace(post, reply_to=Reference(x.key(tweet.reply_id), answered))
+    quoted = x.STATUS.match(post.links[-1].url) if post.links else None
+    if quoted and quoted[1] and not quoted[3] and (writer_quoted := by_handle.get(quoted[1].lower())):
+        reference = Reference(x.key(quoted[2]), writer_quoted, url=post.links[-1].url)
+        post = replace(post, quote_of=reference, links=post.links[:-1])
     mentioned = dict.fromkeys(by_handle[handle.lower()] for handle in handles if handle.lower() in by_handle)
     return replace(post, mentioned=tuple(mentioned))
 
@@ -148,13 +143,8 @@ def _long_text(text: str, created_at: datetime, notes: Notes) -> Note | None:
     return next(filter(None, (notes.get((second + offset, opening)) for offset in (0, -1, 1))), None)
 
 
-def _without_cut_link(text: str) -> str:
-    last = "".join(text.rsplit(maxsplit=1)[-1:])
-    return text.removesuffix(last).rstrip() + "…" if last.startswith("http") and last.endswith("…") else text
-
-
 def _opening(text: str) -> str:
-    return _SHORT_LINK.sub("", _LEADING_HANDLES.sub("", text, count=1))[:_OPENING]
+    return x.SHORT_LINK.sub("", _LEADING_HANDLES.sub("", text, count=1))[:_OPENING]
 
 
 def _readable(like: Like) -> bool:
@@ -162,12 +152,6 @@ def _readable(like: Like) -> bool:
 
 
 def _liked_post(like: Like) -> Post:
-    # An id holds the millisecond in which its post was written. The short links lead nowhere without X.
-    written = _ID_EPOCH + timedelta(milliseconds=like.id >> 22)
-    text = _SHORT_LINK.sub("", _unescape(like.text[:MAX_TEXT])).strip()
-    return Post(f"x:{like.id}", UNKNOWN_AUTHOR, written, text, url=f"https://x.com/i/status/{like.id}")
-
-
-def _unescape(text: str) -> str:
-    # X escapes only these three; html.unescape would also turn "&copy=1" into "©=1".
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    # The short links lead nowhere without X.
+    text = x.SHORT_LINK.sub("", unescape(like.text[:MAX_TEXT])).strip()
+    return Post(x.key(like.id), UNKNOWN_AUTHOR, time_of(like.id), text, url=x.post_url(UNKNOWN_AUTHOR, like.id))

@@ -1,7 +1,7 @@
-"""Turns X's posts into whole, unescaped posts with their links expanded."""
+"""Turns X's posts into whole, unescaped posts with their links expanded. The archive reader shares the first part."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from xml.sax.saxutils import unescape
@@ -12,20 +12,40 @@ from bot.sources.x.wire import Answer, Entities, Metrics, Picture, Tweet, Url, U
 from engine.posts import Account, Counts, Link, Media, Post, Reference, local_id
 
 SENSITIVE = "Sensitive content"
-_REPOST = re.compile(r"RT @(\w+): ")
+REPOST = re.compile(r"RT @(\w+): ")
 _FIRST_HANDLE = re.compile(r"@(\w+)")
-_SHORT_LINK = re.compile(r"https?://t\.co/\w+")
-_CUT_END = re.compile(r"\s*\bhttps?:\S*…$")
-_STATUS = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/(?:i/web|(\w+))/status/(\d+)(/(?:photo|video)/)?")
+SHORT_LINK = re.compile(r"https?://t\.co/\w+")
+STATUS = re.compile(r"https?://(?:\w+\.)?(?:twitter|x)\.com/(?:i/web|(\w+))/status/(\d+)(/(?:photo|video)/)?")
 
 
-def key(x_id: str) -> str:
+def key(x_id: str | int) -> str:
     return f"x:{x_id}"
 
 
-def account(user_id: str, handle: str = "", name: str = "") -> Account:
+def account(user_id: str | int, handle: str = "", name: str = "") -> Account:
     url = f"https://x.com/{handle}" if handle else f"https://x.com/i/user/{user_id}"
     return Account(key(user_id), handle, name, url)
+
+
+def post_url(author: Account, post_id: str | int) -> str:
+    # X finds a post by its id, so the link outlives the handle.
+    return f"https://x.com/{author.handle or 'i'}/status/{post_id}"
+
+
+def language(code: str) -> str:
+    """X's longer codes, such as "qme" and "zxx", stand for no language."""
+    return code if len(code) == 2 else ""
+
+
+def with_links(text: str, targets: Mapping[str, str]) -> str:
+    return SHORT_LINK.sub(lambda link: targets.get(link[0], link[0]), text).strip()
+
+
+def reposted_text(text: str) -> str:
+    """What a repost's own text has of the original: about 140 characters, less a link that the cut has broken."""
+    text = text[prefix.end() :] if (prefix := REPOST.match(text)) else text
+    last = "".join(text.rsplit(maxsplit=1)[-1:])
+    return text.removesuffix(last).rstrip() + "…" if last.startswith("http") and last.endswith("…") else text
 
 
 def account_of(user: User) -> Account:
@@ -42,17 +62,16 @@ def _urls(entities: Entities | None) -> list[Url]:
 
 
 def readable(text: str, entities: Entities | None, without: Iterable[str] = ()) -> str:
-    targets = {one.url: one.unwound_url or one.expanded_url or one.url for one in _urls(entities)}
-    targets |= dict.fromkeys(without, "")
+    targets = {one.url: one.unwound_url or one.expanded_url or one.url for one in _urls(entities) if one.url}
     # X escapes only &, < and >. Links are put in afterwards, since they are not escaped.
-    return _SHORT_LINK.sub(lambda link: targets.get(link[0], link[0]) or "", unescape(text)).strip()
+    return with_links(unescape(text), targets | dict.fromkeys(without, ""))
 
 
 def referred_handle(tweet: Tweet) -> str:
     """Who wrote the post that this one reposts or quotes, as far as this one says."""
     if tweet.reposted:
-        return prefix[1] if (prefix := _REPOST.match(tweet.text)) else ""
-    links = (_STATUS.match(one.expanded_url or "") for one in [*_urls(tweet.entities), *_urls(tweet.whole.entities)])
+        return prefix[1] if (prefix := REPOST.match(tweet.text)) else ""
+    links = (STATUS.match(one.expanded_url or "") for one in [*_urls(tweet.entities), *_urls(tweet.whole.entities)])
     return next(
         (link[1] for link in links if link and link[2] == tweet.refers("quoted") and link[1] not in (None, "i")), ""
     )
@@ -99,7 +118,7 @@ def post_of(tweet: Tweet, author: Account, context: Context) -> Post | None:
     if original := context.tweets.get(tweet.reposted):
         shared = post_of(original, context.who(original.author_id, handle), context)
     elif not (shared := context.stored.get(tweet.reposted)):
-        cut = replace(tweet, id=tweet.reposted, text=_CUT_END.sub("…", _REPOST.sub("", tweet.text, count=1)))
+        cut = replace(tweet, id=tweet.reposted, text=reposted_text(tweet.text))
         shared = _written(cut, context.who("", handle), context)
         mentioned = tuple(one for one in shared.mentioned if one.key != shared.author.key)
         return replace(shared, id=key(tweet.id), author=author, repost_of=_reference(shared), mentioned=mentioned)
@@ -115,14 +134,9 @@ def _reference(post: Post) -> Reference:
     return Reference(post.id, post.author, url=post.url)
 
 
-def _address(author: Account, post_id: str) -> str:
-    # X finds a post by its id, so the link outlives the handle.
-    return f"https://x.com/{author.handle or 'i'}/status/{post_id}"
-
-
 def _is_attached(link: Url, tweet: Tweet) -> bool:
     """Links that X's own apps hide: to the post's pictures, to the quoted post and to the post itself."""
-    status = _STATUS.match(link.expanded_url or "")
+    status = STATUS.match(link.expanded_url or "")
     return bool(link.media_key or (status and (status[3] or status[2] in (*tweet.versions, tweet.refers("quoted")))))
 
 
@@ -145,9 +159,8 @@ def _written(tweet: Tweet, author: Account, context: Context) -> Post:
         author=author,
         created_at=tweet.created_at,
         text=_text(tweet),
-        # X's other codes, such as "qme" and "zxx", stand for no language.
-        lang=tweet.lang if len(tweet.lang) == 2 else "",
-        url=_address(author, tweet.id),
+        lang=language(tweet.lang),
+        url=post_url(author, tweet.id),
         quote_of=_quoted(tweet, context),
         reply_to=_answered(tweet, author, context),
         mentioned=tuple(dict.fromkeys(one for one in mentioned if has_id(one.key))),
@@ -169,9 +182,9 @@ def _quoted(tweet: Tweet, context: Context) -> Reference | None:
         return None
     if quoted := context.tweets.get(quoted_id):
         writer = context.who(quoted.author_id, referred_handle(tweet))
-        return Reference(key(quoted_id), writer, _text(quoted), _address(writer, quoted_id), quoted.created_at)
+        return Reference(key(quoted_id), writer, _text(quoted), post_url(writer, quoted_id), quoted.created_at)
     writer = context.who("", referred_handle(tweet))
-    return Reference(key(quoted_id), writer, url=_address(writer, quoted_id))
+    return Reference(key(quoted_id), writer, url=post_url(writer, quoted_id))
 
 
 def _answered(tweet: Tweet, author: Account, context: Context) -> Reference | None:

@@ -17,6 +17,10 @@ def first_id_at(moment: datetime) -> int:
     return (moment - _ID_EPOCH) // timedelta(milliseconds=1) << 22
 
 
+def time_of(x_id: int) -> datetime:
+    return _ID_EPOCH + timedelta(milliseconds=x_id >> 22)
+
+
 class User(Struct):
     id: str
     username: str = ""

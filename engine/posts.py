@@ -32,6 +32,10 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
         return f"@{self.handle}" if self.handle else self.name or self.url or self.key
 
 
+UNKNOWN_AUTHOR = Account("archive:unknown", "")
+"""Stands in for a writer whom the source does not name, as an archive does not for a liked post."""
+
+
 class Link(Struct, frozen=True, omit_defaults=True, gc=False):
     url: str
     title: str = ""

@@ -18,13 +18,12 @@ MAX_RATIO = 100
 
 _WANTED = re.compile(r"(tweets?|note-tweet|like|following|account)(-part\d+)?\.js", re.I)
 _ASSIGNMENT = re.compile(rb"(?:\xef\xbb\xbf)?\s*window\.YTD\.(\w+)\.part\d+\s*=")
-_KINDS = {"tweet": "tweet", "tweets": "tweet", "note_tweet": "note", "like": "like", "following": "following"}
-_KINDS["account"] = "account"
+_LISTS = ("tweet", "tweets", "note_tweet", "like", "following", "account")
 _HEAD_BYTES = 200
 _NO_ARCHIVE = "This is not an X archive; use tweets.js or like.js from the archive's data folder."
 
 DataFile = tuple[str, memoryview]
-"""What a file lists (tweet, note, like, following or account), and its JSON."""
+"""A file's usual name, and its JSON."""
 
 
 def is_archive(path: Path) -> bool:
@@ -62,7 +61,7 @@ def _folder_files(folder: Path) -> list[Path]:
 def _from_stream(stream: IO[bytes]) -> Iterator[DataFile]:
     head = stream.read(_HEAD_BYTES)
     if not head.startswith(b"PK"):
-        _kind(head)
+        _name_and_start(head)
         _check_size([stream.seek(0, io.SEEK_END)])
         stream.seek(0)
         yield _cut(stream.read())
@@ -103,16 +102,16 @@ def _check_packing(member: zipfile.ZipInfo) -> None:
         raise InputError(f"The zip file unpacks to over {MAX_RATIO} times its size, which no X archive does.")
 
 
-def _kind(head: bytes) -> tuple[str, int]:
+def _name_and_start(head: bytes) -> tuple[str, int]:
     found = _ASSIGNMENT.match(head)
     if not found:
         raise InputError(_NO_ARCHIVE)
-    if (name := found[1].decode()) not in _KINDS:
+    if (name := found[1].decode()) not in _LISTS:
         raise InputError("That file of the archive is never read; use tweets.js or like.js from its data folder.")
-    return _KINDS[name], found.end()
+    return f"{name.replace('_', '-')}.js", found.end()
 
 
 def _cut(content: bytes) -> DataFile:
-    kind, start = _kind(content[:_HEAD_BYTES])
+    name, start = _name_and_start(content[:_HEAD_BYTES])
     tail = content[-_HEAD_BYTES:]
-    return kind, memoryview(content)[start : len(content) - len(tail) + len(tail.rstrip(b"; \t\r\n"))]
+    return name, memoryview(content)[start : len(content) - len(tail) + len(tail.rstrip(b"; \t\r\n"))]

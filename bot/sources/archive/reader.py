@@ -19,16 +19,14 @@ from bot.sources.archive.records import Like, Note, Records, Tweet, Url
 from bot.sources.x import parsing as x
 from bot.sources.x.wire import time_of
 from engine.errors import InputError
-from engine.posts import Account, Counts, Link, Media, Post, Reference
+from engine.posts import UNKNOWN_AUTHOR, Account, Counts, Link, Media, Post, Reference
 
-__all__ = ["UNKNOWN_AUTHOR", "Archive", "is_archive", "read_archive"]
+__all__ = ["Archive", "is_archive", "read_archive"]
 
 MAX_POSTS = 5000
 """The newest are kept, of posts and of likes each: older ones say little about today's interests."""
 MAX_TEXT = 25_000
 """Characters in the longest post that X allows."""
-UNKNOWN_AUTHOR = Account("archive:unknown", "")
-"""Stands in for the authors of liked posts, whom an archive does not name."""
 
 _LEADING_HANDLES = re.compile(r"(?:@\w+\s+)*")
 _HIDDEN_LIKE = re.compile(r"(?:This|You’re unable to view this) (?:Post|Tweet) .*\{learnmore\}", re.S)
@@ -52,8 +50,8 @@ class Archive:
 def read_archive(source: bytes | Path) -> Archive:
     """A zip, a folder, or a single tweets.js or like.js. Posts and likes come oldest first."""
     records = Records()
-    for kind, content in data_files(source):
-        records.add(kind, content)
+    for name, content in data_files(source):
+        records.add(name, content)
     if not records.tweets and not records.likes and not (records.owner and records.follows):
         raise InputError("The archive holds no posts or likes; use tweets.js or like.js from its data folder.")
     known = _known_accounts(records.tweets.values())

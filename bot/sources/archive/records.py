@@ -14,8 +14,6 @@ from engine.errors import InputError
 
 Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
-_FILE_NAMES = {"tweet": "tweets.js", "note": "note-tweet.js"}
-
 
 class Url(Struct, gc=False):
     url: str = ""
@@ -135,11 +133,10 @@ class Records:
     notes: list[Note] = field(default_factory=list)
     follows: dict[int, None] = field(default_factory=dict)
 
-    def add(self, kind: str, content: memoryview) -> None:
+    def add(self, name: str, content: memoryview) -> None:
         try:
             entries = _decoder.decode(mended(content))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            name = _FILE_NAMES.get(kind, f"{kind}.js")
             raise InputError(f"The archive's {name} is damaged or incomplete ({error}).") from None
         for entry in entries:
             if entry.tweet:

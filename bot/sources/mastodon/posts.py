@@ -11,9 +11,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from bot.sources.archive.reader import UNKNOWN_AUTHOR
 from bot.sources.markup import parse_html, text_of, with_title
-from engine.posts import Account, Counts, Link, Media, Post, Reference
+from engine.posts import UNKNOWN_AUTHOR, Account, Counts, Link, Media, Post, Reference
 from engine.text.links import web_link
 
 LocalId = Annotated[str, Meta(pattern=r"^[0-9A-Za-z]{1,64}$")]

@@ -17,12 +17,13 @@ import typer
 
 from benchmarks.entity_sets import CONGRESS, KNOWLEDGE, print_table
 from benchmarks.x_cost_replay import Clock
-from bot.app import App, open_app
 from bot.channels.registry import channels
+from bot.runtime.app import RuntimeApp
 from bot.runtime.inline import poll, settle
 from bot.schedule import next_digest_at
 from bot.settings import Settings
 from bot.sources.files.post_file import read_posts
+from bot.wiring import open_app
 from engine.posts import Account
 from storage.people import digests, subscribers, ties
 from tests.servers.telegram import Telegram
@@ -42,7 +43,7 @@ SUBJECTS = [
 ]
 
 
-def join(app: App, chat: Any, followed: list[Account]) -> int:
+def join(app: RuntimeApp, chat: Any, followed: list[Account]) -> int:
     with app.db.begin() as connection:
         subscriber = subscribers.add(connection, chat.address, app.now(), status="active")
         ties.add(connection, subscriber.id, "chosen", followed)
@@ -51,7 +52,7 @@ def join(app: App, chat: Any, followed: list[Account]) -> int:
     return subscriber.id
 
 
-def read_digest(app: App, chat: Any, subscriber_id: int, subject: re.Pattern[str], rates: bool) -> float:
+def read_digest(app: RuntimeApp, chat: Any, subscriber_id: int, subject: re.Pattern[str], rates: bool) -> float:
     """The share of today's cards that are on the subject."""
     with app.db.connect() as connection:
         on_subject = [

@@ -22,9 +22,10 @@ import sqlalchemy as sa
 import typer
 
 from benchmarks.entity_sets import CONGRESS, KNOWLEDGE, QUARTILE, print_table, read
-from bot.app import App, open_app
+from bot.runtime.app import RuntimeApp
 from bot.settings import Settings
 from bot.sources.files import post_file
+from bot.wiring import open_app
 from storage.content import annotations, posts
 from storage.people import interests, subscribers, ties
 from storage.people.digests import cards, digests
@@ -59,7 +60,7 @@ def write_day(path: Path, count: int) -> list[list[str]]:
     return circles
 
 
-def subscribe(app: App, circles: list[list[str]]) -> None:
+def subscribe(app: RuntimeApp, circles: list[list[str]]) -> None:
     with app.db.begin() as connection:
         for number, circle in enumerate(circles):
             due = {"status": "active", "next_digest_at": app.now(), "next_rebuild_at": app.now()}
@@ -71,7 +72,7 @@ def subscribe(app: App, circles: list[list[str]]) -> None:
 
 
 @contextmanager
-def installation(knowledge: Path) -> Iterator[tuple[App, dict[str, str]]]:
+def installation(knowledge: Path) -> Iterator[tuple[RuntimeApp, dict[str, str]]]:
     with postgres_database() as url, TemporaryDirectory() as home, Telegram(flood=False) as telegram:
         given = {
             **telegram.settings,
@@ -107,12 +108,12 @@ def work(environment: dict[str, str], workers: int, is_done: Callable[[], bool])
         return time.monotonic() - began, largest / 2**20, own / 2**20
 
 
-def rows(app: App, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> int:
+def rows(app: RuntimeApp, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> int:
     with app.db.connect() as connection:
         return connection.execute(sa.select(sa.func.count()).select_from(table).where(*conditions)).scalar_one()
 
 
-def is_annotated(app: App) -> bool:
+def is_annotated(app: RuntimeApp) -> bool:
     with app.db.connect() as connection:
         return not annotations.count(connection, annotations.unannotated(), 1)
 

@@ -15,13 +15,13 @@ from tempfile import TemporaryDirectory
 import typer
 
 from benchmarks.entity_sets import CONGRESS, KNOWLEDGE, print_table
-from bot.app import App, open_app
-from bot.digests.models import models
 from bot.digests.planning import rank_candidates
 from bot.jobs import annotate
+from bot.runtime.app import RuntimeApp
 from bot.settings import Settings
 from bot.sources.files.post_file import read_posts
 from bot.windows import OWN_POSTS
+from bot.wiring import open_app
 from engine.posts import Post
 from engine.ranking.selection import select_page
 from storage.content import posts
@@ -32,7 +32,7 @@ RATINGS = 100
 REPEATS = 50
 
 
-def fill(app: App, history: list[Post], candidates: int) -> int:
+def fill(app: RuntimeApp, history: list[Post], candidates: int) -> int:
     ((reader, _),) = Counter(post.author for post in history).most_common(1)
     others = [post for post in history if post.author != reader and not post.repost_of and not post.quote_of]
     recent, rated = others[-candidates:], others[:RATINGS]
@@ -62,11 +62,11 @@ def measure(url: str, history: list[Post], candidates: int, knowledge: Path) -> 
             subscriber_id = fill(app, history, candidates)
 
             def rank() -> int:
-                return len(rank_candidates(app, subscriber_id, models(app)).ranking.order)
+                return len(rank_candidates(app, subscriber_id, app.models()).ranking.order)
 
             first = milliseconds(rank)
             later = median(milliseconds(rank) for _ in range(REPEATS))
-            ranking = rank_candidates(app, subscriber_id, models(app)).ranking
+            ranking = rank_candidates(app, subscriber_id, app.models()).ranking
             choosing = median(milliseconds(lambda: select_page(ranking)) for _ in range(REPEATS))
             return [app.db.dialect.name, f"{rank():,}", f"{later:.1f}", f"{choosing:.1f}", f"{first:.0f}"]
 

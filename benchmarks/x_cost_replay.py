@@ -12,13 +12,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from bot.app import App, open_app
 from bot.collecting.gather import gather, resolve
 from bot.digests.planning import plan_page
 from bot.jobs import collect, compose, rebuild
 from bot.jobs.job import Job
+from bot.runtime.app import RuntimeApp
 from bot.settings import Settings
 from bot.sources.addresses import Address
+from bot.wiring import open_app
 from engine.annotations import Annotation
 from engine.entities.annotator import Annotator
 from engine.posts import Post, Reference, local_id
@@ -125,7 +126,7 @@ def _digest_at(day: date) -> datetime:
     return datetime.combine(day, DIGEST_TIME, UTC)
 
 
-def _join(app: App, reader: str, first: date) -> int:
+def _join(app: RuntimeApp, reader: str, first: date) -> int:
     with app.db.begin() as connection:
         subscriber = subscribers.add(connection, f"telegram:{reader}", app.now())
     account = resolve(app, Address("x", reader), subscriber.id)
@@ -141,14 +142,14 @@ def _join(app: App, reader: str, first: date) -> int:
     return subscriber.id
 
 
-def _work_off(app: App, *jobs: Job) -> None:
+def _work_off(app: RuntimeApp, *jobs: Job) -> None:
     for job in jobs:
         while keys := job.due(app):
             for key in keys:
                 job.run(app, key)
 
 
-def _sent(app: App, subscriber_id: int) -> list[str]:
+def _sent(app: RuntimeApp, subscriber_id: int) -> list[str]:
     with app.db.begin() as connection:
         subscriber, latest = subscribers.get(connection, subscriber_id), digests.latest(connection, subscriber_id)
         assert subscriber and latest and latest.created_at == app.now(), "The digest was not made."

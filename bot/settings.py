@@ -86,6 +86,10 @@ class Settings(Environment):
     quartile_log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 
     @property
+    def has_x_keys(self) -> bool:
+        return bool(self.x_bearer_token or self.x_access_token)
+
+    @property
     def home(self) -> Path:
         return self.quartile_home or user_data_path("quartile")
 

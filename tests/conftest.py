@@ -9,8 +9,8 @@ import hypothesis
 import pytest
 import sqlalchemy as sa
 
-from bot.app import open_app
 from bot.settings import Settings
+from bot.wiring import open_app
 from storage.database.connection import connect, open_database
 
 SHARED = Path(__file__).parents[2] / "shared"

@@ -1,38 +1,39 @@
-"""The channels that the settings turn on."""
+"""The channels that `bot.wiring` has plugged in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from bot.app import App
 from bot.channels.channel import Channel, Features
 
-# Known without a channel's credentials, which a worker that composes digests need not have.
-FEATURES = {"telegram": Features(buttons=True, edits=True, files=True), "x": Features()}
+
+@dataclass(frozen=True)
+class ChannelKind:
+    load: Callable[[], Channel]
+    features: Features
+    """Known without the channel's credentials, which a worker that composes digests need not have."""
+    is_on: bool = True
 
 
-def channels(app: App) -> dict[str, Channel]:
-    """By name."""
-    return app.part(_configured)
+@dataclass(eq=False)
+class ChannelsApp(App):
+    channel_kinds: dict[str, ChannelKind]
+    """By the prefix of their chats, those that are switched off included."""
 
 
-def add(app: App, channel: Channel) -> None:
+def channels(app: ChannelsApp) -> dict[str, Channel]:
+    """Those that are switched on, by name."""
+    return {name: kind.load() for name, kind in app.channel_kinds.items() if kind.is_on}
+
+
+def add(app: ChannelsApp, channel: Channel) -> None:
     """For a channel that no setting turns on, such as the terminal."""
-    channels(app)[channel.name] = channel
+    app.channel_kinds[channel.name] = ChannelKind(lambda: channel, channel.features)
 
 
-def channel_of(app: App, chat: str) -> Channel:
+def channel_of(app: ChannelsApp, chat: str) -> Channel:
     return channels(app)[chat.partition(":")[0]]
 
 
-def features_of(app: App, chat: str) -> Features:
-    return FEATURES.get(chat.partition(":")[0]) or channel_of(app, chat).features
-
-
-def _configured(app: App) -> dict[str, Channel]:
-    found: list[Channel] = []
-    if app.settings.telegram_bot_token:
-        from bot.channels.telegram.channel import TelegramChannel
-
-        found.append(TelegramChannel(app))
-    if app.settings.x_access_token:
-        from bot.channels.x_dm import XDirectMessages
-
-        found.append(XDirectMessages(app))
-    return {channel.name: channel for channel in found}
+def features_of(app: ChannelsApp, chat: str) -> Features:
+    return app.channel_kinds[chat.partition(":")[0]].features

@@ -60,9 +60,8 @@ class XDirectMessages(Channel):
     # Of the 15 polls allowed in 15 minutes, this leaves five for further pages.
     poll_seconds = 90.0
 
-    def __init__(self, app: App) -> None:
-        self._app = app
-        self._api = app.part(Api)
+    def __init__(self, app: App, api: Api) -> None:
+        self._app, self._api = app, api
         self._prices = self._api.budget.prices
         self._own_id = ""
         self._scan = _Scan()

@@ -13,20 +13,22 @@ from uuid import uuid4
 
 from pydantic import SecretStr
 
-from bot.app import App, Clock, open_app, system_clock
+from bot.app import Clock, system_clock
 from bot.collecting.friends import update_friends
 from bot.collecting.gather import gather, resolve
 from bot.digests.annotating import annotate_posts
 from bot.digests.page import PlannedPage
 from bot.digests.planning import plan_page
 from bot.lines import name_of
+from bot.runtime.app import RuntimeApp
 from bot.settings import Settings
 from bot.sources.addresses import parse_address
 from bot.sources.archive.reader import Archive, is_archive, read_archive
 from bot.sources.files import post_file
-from bot.sources.registry import KINDS, general_feeds, switched_on
+from bot.sources.registry import switched_on
 from bot.sources.source import SourceError
 from bot.windows import CANDIDATE_AGE, FRIEND_POSTS, OWN_POSTS
+from bot.wiring import open_app
 from engine.errors import InputError
 from engine.posts import Account, Post, source_of
 from storage.content import accounts, annotations, posts
@@ -82,7 +84,7 @@ def _author_in(given: Sequence[Post], name: str) -> _Profile | None:
 
 
 @contextmanager
-def _scratch(settings: Settings, now: Clock = system_clock) -> Iterator[App]:
+def _scratch(settings: Settings, now: Clock = system_clock) -> Iterator[RuntimeApp]:
     with TemporaryDirectory(prefix="quartile-") as folder:
         changes = {
             "database_url": SecretStr(f"sqlite:///{folder}/quartile.db"),
@@ -93,7 +95,7 @@ def _scratch(settings: Settings, now: Clock = system_clock) -> Iterator[App]:
             yield app
 
 
-def _subscribe(app: App, profile: _Profile) -> subscribers.Subscriber:
+def _subscribe(app: RuntimeApp, profile: _Profile) -> subscribers.Subscriber:
     with app.db.begin() as connection:
         subscriber = subscribers.add(connection, f"command:{uuid4().hex}", app.now())
         role: ties.Role = "chosen" if source_of(profile.account.key) == "feed" else "own"
@@ -105,7 +107,7 @@ def _subscribe(app: App, profile: _Profile) -> subscribers.Subscriber:
 
 
 @contextmanager
-def _visiting(app: App, profile: _Profile) -> Iterator[subscribers.Subscriber]:
+def _visiting(app: RuntimeApp, profile: _Profile) -> Iterator[subscribers.Subscriber]:
     """A subscriber who leaves no row in what may be the bot's own database."""
     subscriber = _subscribe(app, profile)
     try:
@@ -122,7 +124,7 @@ def _visiting(app: App, profile: _Profile) -> Iterator[subscribers.Subscriber]:
 
 def _gathered(settings: Settings, name: str, archive: Archive | None, also_tried: str = "") -> _Profile:
     """X is read through the bot's own database, which holds the day's budget and the posts already paid for."""
-    with open_app(settings) if KINDS["x"].is_on(settings) else _scratch(settings) as app:
+    with open_app(settings) if settings.has_x_keys else _scratch(settings) as app:
         profile = _Profile(archive.account, archive.follows, archive) if archive else _resolved(app, name, also_tried)
         with _visiting(app, profile) as subscriber:
             errors = gather(app, subscriber.id)
@@ -130,14 +132,14 @@ def _gathered(settings: Settings, name: str, archive: Archive | None, also_tried
                 raise InputError(f"Cannot read {name}: {error}")
             with app.db.connect() as connection:
                 follows = list(accounts.by_keys(connection, ties.of(connection, subscriber.id)["follows"]).values())
-                feeds = (feed.key for feed in general_feeds(app))
+                feeds = (feed.key for feed in app.general_feeds)
                 friends = interests.friends_of(connection, subscriber.id)
                 read = {profile.account.key, *friends, *(account.key for account in follows), *feeds}
                 fetched = posts.by_authors(connection, read, _EVER)
     return _Profile(profile.account, follows, archive, fetched, [str(error) for error in errors.values()])
 
 
-def _resolved(app: App, name: str, also_tried: str) -> _Profile:
+def _resolved(app: RuntimeApp, name: str, also_tried: str) -> _Profile:
     addresses = parse_address(name)
     found, problems = {}, []
     for address in (address for address in addresses if address.source in switched_on(app)):
@@ -155,7 +157,7 @@ def _resolved(app: App, name: str, also_tried: str) -> _Profile:
     raise InputError(f"There is no account {name} on Bluesky or Mastodon{also_tried} ({hint}).")
 
 
-def _store(app: App, subscriber_id: int, profile: _Profile, available: Sequence[Post]) -> int:
+def _store(app: RuntimeApp, subscriber_id: int, profile: _Profile, available: Sequence[Post]) -> int:
     """Store what a bot would hold for this digest, and say how many posts there are to annotate."""
     timelines = defaultdict(list)
     for post in sorted(available, key=lambda post: post.created_at):

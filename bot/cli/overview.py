@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from bot.app import App
 from bot.digests.rating import quality
 from bot.jobs.registry import JOBS
-from bot.sources.registry import KINDS, switched_on
+from bot.runtime.app import RuntimeApp
+from bot.sources.registry import switched_on
 from bot.sources.x.budget import dollars, millionths
 from storage.content import cursors, spend
 from storage.messaging import alerts, inbox, outbox
@@ -28,7 +28,7 @@ _PROBLEMS = {
 }
 
 
-def overview(app: App) -> str:
+def overview(app: RuntimeApp) -> str:
     with app.db.connect() as connection:
         sections = {
             "Subscribers": [*_subscribers(app, connection)],
@@ -53,7 +53,7 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _subscribers(app: App, connection: sa.Connection) -> Iterator[str]:
+def _subscribers(app: RuntimeApp, connection: sa.Connection) -> Iterator[str]:
     counts = connection.execute(sa.select(subscribers.c.status, sa.func.count()).group_by("status").order_by("status"))
     yield ", ".join(f"{count:,} {status}" for status, count in counts) or "none yet"
     first = connection.scalar(sa.select(sa.func.min(subscribers.c.next_digest_at)).filter_by(status="active"))
@@ -71,7 +71,7 @@ def _ratings(connection: sa.Connection) -> Iterator[str]:
     yield ", ".join(parts + ([] if found.ndcg is None else [f"nDCG {found.ndcg:.2f}"])) if found.rated else "none yet"
 
 
-def _jobs(app: App, connection: sa.Connection) -> Iterator[str]:
+def _jobs(app: RuntimeApp, connection: sa.Connection) -> Iterator[str]:
     due = [name for name, job in JOBS.items() if job.due(app)]
     yield f"due: {', '.join(due)}" if due else "nothing is due"
     if updates := inbox.size(connection):
@@ -80,14 +80,14 @@ def _jobs(app: App, connection: sa.Connection) -> Iterator[str]:
         yield f"{_count(count, 'message')} to send on {channel}, the oldest from {_time(oldest)}"
 
 
-def _sources(app: App, connection: sa.Connection) -> Iterator[str]:
+def _sources(app: RuntimeApp, connection: sa.Connection) -> Iterator[str]:
     problems: defaultdict[str, Counter[str]] = defaultdict(Counter)
     read_at: defaultdict[str, list[datetime]] = defaultdict(list)
     for source, problem, count, latest in cursors.problem_counts(connection):
         problems[source][problem] = count
         read_at[source] += [latest] if latest else []
     holds = cursors.holds(connection)
-    for name, kind in KINDS.items():
+    for name, kind in app.sources.items():
         parts = [_count(problems[name].total(), "feed" if name == "feed" else "account")]
         parts += [
             f"{count:,} {_PROBLEMS.get(problem, problem)}" for problem, count in problems[name].items() if problem
@@ -98,7 +98,7 @@ def _sources(app: App, connection: sa.Connection) -> Iterator[str]:
             yield f"  failing since {_time(hold.since)}, next try {_time(hold.retry_at)}: {hold.detail}"
 
 
-def _spend(app: App, connection: sa.Connection) -> Iterator[str]:
+def _spend(app: RuntimeApp, connection: sa.Connection) -> Iterator[str]:
     today = spend.on(connection, app.now().date())
     days = spend.since(connection, today.day - timedelta(days=_DAYS_SUMMED - 1))
     if not days and "x" not in switched_on(app):

@@ -11,7 +11,7 @@ from engine.errors import InputError
 if TYPE_CHECKING:
     import sqlalchemy as sa
 
-    from bot.app import App
+    from bot.runtime.app import RuntimeApp
     from storage.people.subscribers import Subscriber
 
 Who = Annotated[str, typer.Argument(help="An ID or a CHAT from `quartile subscribers list`.")]
@@ -21,9 +21,9 @@ subscribers = typer.Typer(help="List, export and remove subscribers.", no_args_i
 
 
 @contextmanager
-def _transaction() -> Iterator[tuple["App", "sa.Connection"]]:
-    from bot.app import open_app
+def _transaction() -> Iterator[tuple["RuntimeApp", "sa.Connection"]]:
     from bot.settings import Settings
+    from bot.wiring import open_app
 
     with open_app(Settings.load()) as app, app.db.begin() as connection:
         yield app, connection

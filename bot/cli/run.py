@@ -16,8 +16,9 @@ def run() -> None:
     from bot.channels.registry import channels
     from bot.runtime.leader import serve
     from bot.runtime.process import service
+    from bot.wiring import open_app
 
-    with service(settings) as (app, stopping):
+    with service(settings, open_app) as (app, stopping):
         # A standby should report bad settings now, not when it is needed.
         channels(app)
         serve(app, stopping)

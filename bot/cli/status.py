@@ -5,9 +5,9 @@ import typer
 
 def status() -> None:
     """Show subscribers, waiting work, sources and what X has cost."""
-    from bot.app import open_app
     from bot.cli.overview import overview
     from bot.settings import Settings
+    from bot.wiring import open_app
 
     with open_app(Settings.load()) as app:
         typer.echo(overview(app))

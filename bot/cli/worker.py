@@ -15,6 +15,7 @@ def worker() -> None:
 
     from bot.runtime.process import service
     from bot.runtime.worker import work
+    from bot.wiring import open_app
 
-    with service(settings) as (app, stopping):
+    with service(settings, open_app) as (app, stopping):
         work(app, stopping)

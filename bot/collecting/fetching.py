@@ -14,9 +14,8 @@ import sqlalchemy as sa
 import structlog
 from msgspec.structs import replace
 
-from bot.app import App
 from bot.collecting import health
-from bot.sources.registry import KINDS
+from bot.sources.registry import SourcesApp
 from bot.sources.source import FetchedPage, Source, SourceError
 from engine.posts import Account, local_id, source_of
 from storage.content import accounts, cursors, posts
@@ -64,7 +63,7 @@ def is_stale(state: Cursor | None, now: datetime, limit: int = 0) -> bool:
 
 
 def fetch_all(
-    app: App, orders: Iterable[Order], progress: Progress | None = None, *, awaited: bool = False
+    app: SourcesApp, orders: Iterable[Order], progress: Progress | None = None, *, awaited: bool = False
 ) -> dict[str, SourceError]:
     """Returns the errors by account key.
 
@@ -79,7 +78,9 @@ def fetch_all(
         claimed = cursors.claim(connection, wanted, now, now + CLAIM)
         # Another worker may have read it since the order was made. A paid source's repeats are deliberate.
         done = {
-            key for key, one in claimed.items() if not (KINDS[one.source].paid or is_stale(one, now, wanted[key].limit))
+            key
+            for key, one in claimed.items()
+            if not (app.sources[one.source].paid or is_stale(one, now, wanted[key].limit))
         }
         cursors.save(connection, (replace(claimed[key], claimed_until=None) for key in done))
     ours = claimed.keys() - done
@@ -91,7 +92,7 @@ def fetch_all(
     return errors
 
 
-def _still_claimed(app: App, keys: Sequence[str]) -> list[Cursor]:
+def _still_claimed(app: SourcesApp, keys: Sequence[str]) -> list[Cursor]:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         with app.db.connect() as connection:
@@ -101,7 +102,9 @@ def _still_claimed(app: App, keys: Sequence[str]) -> list[Cursor]:
         time.sleep(_LOOK_EVERY_SECONDS)
 
 
-def _fetch(app: App, readings: Sequence[_Reading], progress: Progress | None, awaited: bool) -> dict[str, SourceError]:
+def _fetch(
+    app: SourcesApp, readings: Sequence[_Reading], progress: Progress | None, awaited: bool
+) -> dict[str, SourceError]:
     if not readings:
         return {}
     stopped, now = health.held_sources(app), app.now()
@@ -109,7 +112,7 @@ def _fetch(app: App, readings: Sequence[_Reading], progress: Progress | None, aw
     finished: list[_Reading] = []
     pool = ThreadPoolExecutor(THREADS, thread_name_prefix="fetch")
     try:
-        running = {pool.submit(_read, reading, stopped, now): reading for reading in readings}
+        running = {pool.submit(_read, app, reading, stopped, now): reading for reading in readings}
         while running and not (time.monotonic() > deadline and all(one.order.optional for one in running.values())):
             done = [running.pop(future) for future in wait(running, _STORE_EVERY_SECONDS).done]
             _store(app, done)
@@ -126,7 +129,7 @@ def _fetch(app: App, readings: Sequence[_Reading], progress: Progress | None, aw
     return {one.before.account: one.error for one in finished if one.error}
 
 
-def _read(reading: _Reading, stopped: dict[str, SourceError], now: datetime) -> None:
+def _read(app: SourcesApp, reading: _Reading, stopped: dict[str, SourceError], now: datetime) -> None:
     """Pages that came before an error are kept."""
     order, before = reading.order, reading.before
     if before.source in stopped:
@@ -134,7 +137,7 @@ def _read(reading: _Reading, stopped: dict[str, SourceError], now: datetime) -> 
         return
     reading.asked = True
     # An account first read as someone's friend is read again, further back, when its owner subscribes.
-    deeper = order.limit > before.depth and not KINDS[before.source].paid
+    deeper = order.limit > before.depth and not app.sources[before.source].paid
     forgotten = before.fetched_at is not None and before.fetched_at < now - FORGOTTEN
     try:
         for page in order.source.fetch(
@@ -143,14 +146,14 @@ def _read(reading: _Reading, stopped: dict[str, SourceError], now: datetime) -> 
             reading.pages.append(page)
     except SourceError as error:
         reading.error = error
-        if health.stops_source(before.source, [error], successes=0):
+        if health.stops_source(app.sources[before.source], [error], successes=0):
             stopped[before.source] = error
     except Exception as error:
         log.exception("fetch_crashed", account=_logged(before.account))
         reading.error = SourceError("unavailable", f"Its answer could not be read ({type(error).__name__}).")
 
 
-def _store(app: App, readings: Sequence[_Reading]) -> None:
+def _store(app: SourcesApp, readings: Sequence[_Reading]) -> None:
     """One transaction for all, or else one each, so that a post which cannot be stored holds up one account only."""
     if not readings:
         return
@@ -161,7 +164,7 @@ def _store(app: App, readings: Sequence[_Reading]) -> None:
             posts.save(connection, (post for page in pages for post in page.posts), now)
             accounts.save(connection, (page.account for page in pages if page.account))
             posts.withdraw(connection, (old for page in pages for old in page.withdrawn))
-            cursors.save(connection, (_advanced(reading, now) for reading in readings))
+            cursors.save(connection, (_advanced(app, reading, now) for reading in readings))
     except Exception as error:
         if len(readings) > 1:
             for reading in readings:
@@ -174,11 +177,11 @@ def _store(app: App, readings: Sequence[_Reading]) -> None:
             raise
 
 
-def _advanced(reading: _Reading, now: datetime) -> Cursor:
+def _advanced(app: SourcesApp, reading: _Reading, now: datetime) -> Cursor:
     before, error = reading.before, reading.error
     cursor = reading.pages[-1].cursor if reading.pages else before.cursor
     depth = max(before.depth, reading.order.limit) if reading.pages or not error else before.depth
-    every = KINDS[before.source].poll_every
+    every = app.sources[before.source].poll_every
     if error is None:
         # Accounts first read together drift apart, which evens out the load.
         spread = 0.75 + crc32(before.account.encode()) % 256 / 1024
@@ -206,7 +209,7 @@ def _logged(key: str) -> str:
     return f"feed:{urlsplit(local_id(key)).hostname}" if source_of(key) == "feed" else key
 
 
-def _record_health(app: App, readings: Sequence[_Reading]) -> None:
+def _record_health(app: SourcesApp, readings: Sequence[_Reading]) -> None:
     asked: defaultdict[str, list[_Reading]] = defaultdict(list)
     for reading in readings:
         if reading.asked:

@@ -4,9 +4,8 @@ from datetime import timedelta
 
 import structlog
 
-from bot.app import App
 from bot.collecting import health
-from bot.sources.registry import is_free, source_for
+from bot.sources.registry import SourcesApp, is_free, source_for
 from bot.sources.source import SourceError
 from engine.posts import Account, source_of
 from storage.content import accounts, cursors
@@ -18,7 +17,7 @@ FOLLOWS_LISTED = 500
 FOLLOWS_EVERY = timedelta(days=7)
 
 
-def refresh_follows(app: App, subscriber_id: int) -> bool:
+def refresh_follows(app: SourcesApp, subscriber_id: int) -> bool:
     """Read whom the subscriber's accounts follow, on the free sources. Says whether that has changed."""
     with app.db.connect() as connection:
         tied = ties.of(connection, subscriber_id)

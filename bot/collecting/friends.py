@@ -1,12 +1,12 @@
 """Ranks a subscriber's friends from stored posts, so that the collector knows whom to read."""
 
 from bot.app import App
+from bot.collecting.readers import load_ties
 from storage.content import posts
 from storage.people import interests, subscribers
 
 
 def update_friends(app: App, subscriber_id: int) -> None:
-    from bot.digests.readers import load_ties
     from engine.interests.friends import Ties, rank_friends
 
     now = app.now()

@@ -6,19 +6,18 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-from bot.app import App
 from bot.collecting import health
 from bot.collecting.fetching import Order, Progress, fetch_all, is_stale
 from bot.collecting.follows import FOLLOWS_EVERY, refresh_follows
 from bot.collecting.friends import update_friends
 from bot.sources.addresses import Address
-from bot.sources.registry import KINDS, general_feeds, is_free, source_for, switched_on
+from bot.sources.registry import SourcesApp, is_free, source_for, switched_on
 from bot.sources.source import SourceError
 from engine.posts import Account, source_of
 from storage.content import accounts, cursors
 
 if TYPE_CHECKING:
-    from bot.sources.x.read_plan import Round
+    from bot.collecting.read_plan import Round
 
 OWN_POSTS = 300
 POSTS_FETCHED_PER_FRIEND = 80
@@ -30,10 +29,10 @@ _OTHER_FOLLOW_AGE = timedelta(hours=26)
 _ANY_AGE = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def resolve(app: App, address: Address, subscriber_id: int | None = None) -> Account:
+def resolve(app: SourcesApp, address: Address, subscriber_id: int | None = None) -> Account:
     """The account at an address. Any cost is the subscriber's. Raises `SourceError`."""
     if address.source not in switched_on(app):
-        raise SourceError("credentials", f"{KINDS[address.source].name} is not set up on this bot.")
+        raise SourceError("credentials", f"{app.sources[address.source].name} is not set up on this bot.")
     if held := health.held_sources(app).get(address.source):
         raise held
     try:
@@ -49,7 +48,7 @@ def resolve(app: App, address: Address, subscriber_id: int | None = None) -> Acc
     return account
 
 
-def gather(app: App, subscriber_id: int, progress: Progress | None = None) -> dict[str, SourceError]:
+def gather(app: SourcesApp, subscriber_id: int, progress: Progress | None = None) -> dict[str, SourceError]:
     """Own posts and follows, then friend ranks, then the friends' posts and the general feeds.
 
     For a profile that has just gained an account. Returns the errors by account key.
@@ -80,7 +79,7 @@ def gather(app: App, subscriber_id: int, progress: Progress | None = None) -> di
     return errors
 
 
-def freshen(app: App, subscriber_id: int) -> None:
+def freshen(app: SourcesApp, subscriber_id: int) -> None:
     """Fetch what a digest made now would miss. It makes no request if the digest has been prepared for."""
     with app.db.connect() as connection:
         needed = cursors.needed_by(connection, [subscriber_id])
@@ -93,7 +92,7 @@ def freshen(app: App, subscriber_id: int) -> None:
     _read_x(app, subscriber_id, needed)
 
 
-def prepare(app: App, subscriber_ids: Sequence[int]) -> None:
+def prepare(app: SourcesApp, subscriber_ids: Sequence[int]) -> None:
     """Collect for digests that are nearly due."""
     now = app.now()
     with app.db.begin() as connection:
@@ -113,19 +112,19 @@ def prepare(app: App, subscriber_ids: Sequence[int]) -> None:
         _read_x(app, subscriber_id, theirs)
 
 
-def _needs_x(app: App, needed: Iterable[str]) -> bool:
+def _needs_x(app: SourcesApp, needed: Iterable[str]) -> bool:
     return "x" in switched_on(app) and any(source_of(key) == "x" for key in needed)
 
 
-def _x_round(app: App, subscriber_id: int, needed: Iterable[str]) -> "Round | None":
+def _x_round(app: SourcesApp, subscriber_id: int, needed: Iterable[str]) -> "Round | None":
     if not _needs_x(app, needed):
         return None
-    from bot.sources.x.read_plan import Round
+    from bot.collecting.read_plan import Round
 
     return Round(app, subscriber_id)
 
 
-def _read_x(app: App, subscriber_id: int, needed: Iterable[str]) -> None:
+def _read_x(app: SourcesApp, subscriber_id: int, needed: Iterable[str]) -> None:
     if not _needs_x(app, needed):
         return
     with app.db.connect() as connection:
@@ -140,34 +139,34 @@ def _read_x(app: App, subscriber_id: int, needed: Iterable[str]) -> None:
                 cursors.note(connection, "paid_at", {subscriber_id: now})
 
 
-def poll(app: App, keys: Sequence[str]) -> None:
+def poll(app: SourcesApp, keys: Sequence[str]) -> None:
     """Read those of the accounts that someone still needs, and stop polling the rest."""
     with app.db.begin() as connection:
         needed = cursors.still_needed(connection, keys)
         if cursors.readers_among(connection):
-            needed |= {feed.key for feed in general_feeds(app)}.intersection(keys)
+            needed |= {feed.key for feed in app.general_feeds}.intersection(keys)
         cursors.stop_polling(connection, [key for key in keys if key not in needed])
         states = cursors.of(connection, needed)
     limits = {key: max(state.depth, POSTS_FETCHED_PER_FRIEND) for key, state in states.items()}
     fetch_all(app, _orders(app, limits, optional=set()))
 
 
-def _orders_for(app: App, subscriber_ids: Sequence[int], needed: dict[str, bool]) -> list[Order]:
+def _orders_for(app: SourcesApp, subscriber_ids: Sequence[int], needed: dict[str, bool]) -> list[Order]:
     with app.db.connect() as connection:
-        feeds = general_feeds(app) if needed or cursors.readers_among(connection, subscriber_ids) else []
+        feeds = app.general_feeds if needed or cursors.readers_among(connection, subscriber_ids) else []
     general = {feed.key for feed in feeds} - needed.keys()
     return _stale_orders(app, needed | dict.fromkeys(general, False), general)
 
 
-def _other_follows(app: App, subscriber_ids: Sequence[int], needed: Collection[str]) -> list[Order]:
-    now, free = app.now(), [name for name in KINDS if is_free(app, name)]
+def _other_follows(app: SourcesApp, subscriber_ids: Sequence[int], needed: Collection[str]) -> list[Order]:
+    now, free = app.now(), [name for name in app.sources if is_free(app, name)]
     with app.db.connect() as connection:
         keys = cursors.follows_in_turn(connection, subscriber_ids, free, now - _OTHER_FOLLOW_AGE / 2, OTHER_FOLLOWS)
     limits = {key: OTHER_FOLLOW_POSTS for key in keys if key not in needed}
     return [replace(order, since=now - _OTHER_FOLLOW_AGE) for order in _orders(app, limits, optional=set(limits))]
 
 
-def _stale_orders(app: App, is_own: Mapping[str, bool], optional: set[str] | None = None) -> list[Order]:
+def _stale_orders(app: SourcesApp, is_own: Mapping[str, bool], optional: set[str] | None = None) -> list[Order]:
     limits = {
         key: OWN_POSTS if own else POSTS_FETCHED_PER_FRIEND
         for key, own in is_own.items()
@@ -180,11 +179,11 @@ def _stale_orders(app: App, is_own: Mapping[str, bool], optional: set[str] | Non
     return _orders(app, stale, optional or set())
 
 
-def _orders(app: App, limits: Mapping[str, int], optional: set[str]) -> list[Order]:
+def _orders(app: SourcesApp, limits: Mapping[str, int], optional: set[str]) -> list[Order]:
     if not limits:
         return []
     with app.db.connect() as connection:
-        known = {feed.key: feed for feed in general_feeds(app)} | accounts.by_keys(connection, limits, trusted=True)
+        known = {feed.key: feed for feed in app.general_feeds} | accounts.by_keys(connection, limits, trusted=True)
     return [
         Order(known.get(key, Account(key, "")), source_for(app, source_of(key)), _ANY_AGE, limit, key in optional)
         for key, limit in limits.items()

@@ -9,8 +9,7 @@ from typing import cast
 import structlog
 
 from bot import alerts
-from bot.app import App
-from bot.sources.registry import KINDS
+from bot.sources.registry import SourceKind, SourcesApp
 from bot.sources.source import Problem, SourceError
 from engine.posts import source_of
 from storage.content import cursors
@@ -54,7 +53,7 @@ def retry_time(error: SourceError, failures: int, now: datetime) -> datetime:
     return now + min(first * (1 << min(failures - 1, 16)), longest)
 
 
-def held_sources(app: App) -> dict[str, SourceError]:
+def held_sources(app: SourcesApp) -> dict[str, SourceError]:
     """The sources to leave alone for now, with the error that a request would meet."""
     with app.db.connect() as connection:
         holds = cursors.holds(connection)
@@ -65,9 +64,9 @@ def held_sources(app: App) -> dict[str, SourceError]:
     }
 
 
-def stops_source(source: str, errors: Sequence[SourceError], successes: int) -> SourceError | None:
+def stops_source(kind: SourceKind, errors: Sequence[SourceError], successes: int) -> SourceError | None:
     """The error, if any, that shows the whole source to be failing."""
-    if not KINDS[source].one_host:
+    if not kind.one_host:
         return None
     if general := [error for error in errors if error.problem in ("credentials", "throttled")]:
         return general[0]
@@ -75,13 +74,13 @@ def stops_source(source: str, errors: Sequence[SourceError], successes: int) -> 
     return unavailable[0] if len(unavailable) >= _FAILURES_OF_A_SOURCE and not successes else None
 
 
-def telling(app: App, source: str, failures: Sequence[tuple[cursors.Cursor, SourceError]]) -> list[SourceError]:
+def telling(app: SourcesApp, source: str, failures: Sequence[tuple[cursors.Cursor, SourceError]]) -> list[SourceError]:
     """The errors that say something about the source.
 
     Accounts that broke while others worked are retried together, with no success beside them, like an outage.
     """
     worked_at = None
-    if KINDS[source].one_host and any(before.failing_since for before, _ in failures):
+    if app.sources[source].one_host and any(before.failing_since for before, _ in failures):
         with app.db.connect() as connection:
             worked_at = cursors.last_success(connection, source)
 
@@ -91,9 +90,9 @@ def telling(app: App, source: str, failures: Sequence[tuple[cursors.Cursor, Sour
     return [error for before, error in failures if not (error.problem == "unavailable" and broke_alone(before))]
 
 
-def record(app: App, source: str, errors: Sequence[SourceError], successes: int) -> None:
+def record(app: SourcesApp, source: str, errors: Sequence[SourceError], successes: int) -> None:
     """Hold or release a source, given how the requests just made to it went."""
-    now, error = app.now(), stops_source(source, errors, successes)
+    now, error = app.now(), stops_source(app.sources[source], errors, successes)
     with app.db.connect() as connection:
         before = cursors.holds(connection).get(source)
     if before and before.retry_at > now:
@@ -105,7 +104,7 @@ def record(app: App, source: str, errors: Sequence[SourceError], successes: int)
         with app.db.begin() as connection:
             cursors.hold(connection, hold)
             if error.problem == "credentials" or now - since >= _WORTH_AN_ALERT:
-                alerts.alert(app, f"source:{source}", _diagnosis(hold), connection)
+                alerts.alert(app, f"source:{source}", _diagnosis(app, hold), connection)
     elif before and successes:
         log.info("source_recovered", source=source)
         alerts.clear(app, f"source:{source}")
@@ -113,18 +112,18 @@ def record(app: App, source: str, errors: Sequence[SourceError], successes: int)
             cursors.release(connection, source)
 
 
-def _diagnosis(hold: Hold) -> str:
+def _diagnosis(app: SourcesApp, hold: Hold) -> str:
     return (
-        f"{KINDS[hold.source].name} cannot be read since {hold.since:%d %b %H:%M} UTC: {hold.detail} "
+        f"{app.sources[hold.source].name} cannot be read since {hold.since:%d %b %H:%M} UTC: {hold.detail} "
         "Subscriptions are kept, digests go out from what is stored, and reading resumes by itself."
     )
 
 
-def outages(app: App, account_keys: Iterable[str]) -> list[Outage]:
+def outages(app: SourcesApp, account_keys: Iterable[str]) -> list[Outage]:
     """The sources on which most of these accounts could not be read at the last try."""
     with app.db.connect() as connection:
         states = cursors.of(connection, account_keys)
-    return [outage for source, group in _by_source(states).items() if (outage := _outage(source, group))]
+    return [outage for source, group in _by_source(states).items() if (outage := _outage(app, source, group))]
 
 
 def _by_source(states: Mapping[str, cursors.Cursor]) -> dict[str, list[cursors.Cursor]]:
@@ -134,7 +133,7 @@ def _by_source(states: Mapping[str, cursors.Cursor]) -> dict[str, list[cursors.C
     return groups
 
 
-def _outage(source: str, states: Sequence[cursors.Cursor]) -> Outage | None:
+def _outage(app: SourcesApp, source: str, states: Sequence[cursors.Cursor]) -> Outage | None:
     """Not every account is tried each time, so only the latest round of tries counts."""
     successes = [one.fetched_at for one in states if one.fetched_at and not one.problem]
     failing = sorted(
@@ -143,11 +142,11 @@ def _outage(source: str, states: Sequence[cursors.Cursor]) -> Outage | None:
         if one.failing_since and one.retry_at and one.problem in OUTAGES
         if not successes or one.retry_at >= max(successes) - FRESH
     )
-    if source not in KINDS or not failing:
+    if source not in app.sources or not failing:
         return None
     since, problem = failing[0][0], cast(Problem, failing[-1][1])
     working = sum(when >= since - FRESH for when in successes)
     # The budget may have stopped another subscriber's reading of these accounts, and not this one's.
     if working >= (1 if problem == "budget" else len(failing)):
         return None
-    return Outage(source, KINDS[source].name, problem, since)
+    return Outage(source, app.sources[source].name, problem, since)

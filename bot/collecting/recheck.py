@@ -6,9 +6,8 @@ from datetime import timedelta
 
 import structlog
 
-from bot.app import App
 from bot.collecting import health
-from bot.sources.registry import source_for, switched_on
+from bot.sources.registry import SourcesApp, source_for, switched_on
 from bot.sources.source import SourceError
 from engine.posts import Post, source_of
 from storage.content import posts
@@ -21,7 +20,7 @@ STALE_AFTER = timedelta(minutes=45)
 _UNCHECKED_AT_MOST = {"x": timedelta(hours=24)}
 
 
-def gone_among(app: App, shown: Iterable[Post], subscriber_id: int | None = None) -> set[str]:
+def gone_among(app: SourcesApp, shown: Iterable[Post], subscriber_id: int | None = None) -> set[str]:
     """Ids, of the originals and of the posts that they quote, that must not be shown. Any cost is the subscriber's.
 
     What the source has deleted or replaced is also withdrawn from the database.
@@ -46,7 +45,7 @@ def gone_among(app: App, shown: Iterable[Post], subscriber_id: int | None = None
     return unshowable
 
 
-def _ask(app: App, source: str, ids: list[str], subscriber_id: int | None) -> set[str] | None:
+def _ask(app: SourcesApp, source: str, ids: list[str], subscriber_id: int | None) -> set[str] | None:
     """None if the source cannot say, which must not stop a digest."""
     if source not in switched_on(app) or source in health.held_sources(app):
         return None

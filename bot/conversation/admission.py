@@ -6,7 +6,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from bot.app import App
+from bot.conversation.app import ChatApp
 from bot.conversation.i18n import language_for
 from bot.conversation.parsing.command_parser import is_turkish, parse_command
 from bot.conversation.turn import is_metered, words_for
@@ -20,14 +20,14 @@ _CODE = re.compile(rf"(?:\S*start=|(?<![\w@.:/]))([{invites.ALPHABET}]{{{invites
 _CODES_TRIED = 3
 
 
-def answer_group(app: App, connection: sa.Connection, incoming: Incoming) -> None:
+def answer_group(app: ChatApp, connection: sa.Connection, incoming: Incoming) -> None:
     """Only a command is answered, so that the bot never interrupts people who are talking to each other."""
     command = parse_command(incoming.event.text) if isinstance(incoming.event, Said) else None
     if command and command.slashed:
         _tell(app, connection, incoming, "door.group")
 
 
-def use_invite(app: App, connection: sa.Connection, chat: str, text: str) -> str | None:
+def use_invite(app: ChatApp, connection: sa.Connection, chat: str, text: str) -> str | None:
     """If the text holds a valid code, use it and return the rest of the text."""
     for found in list(_CODE.finditer(text))[:_CODES_TRIED]:
         if invite := invites.redeem(connection, found[1].lower(), app.now()):
@@ -37,13 +37,13 @@ def use_invite(app: App, connection: sa.Connection, chat: str, text: str) -> str
     return None
 
 
-def use_first_invite(app: App, connection: sa.Connection, chat: str, text: str) -> None:
+def use_first_invite(app: ChatApp, connection: sa.Connection, chat: str, text: str) -> None:
     """For an operator who had joined before opening their link. Other invites are not spent on a member."""
     if text and (first := invites.first(connection)) and first.code == text.lower():
         use_invite(app, connection, chat, text)
 
 
-def admit(app: App, connection: sa.Connection, incoming: Incoming) -> tuple[Subscriber, Said | Uploaded] | None:
+def admit(app: ChatApp, connection: sa.Connection, incoming: Incoming) -> tuple[Subscriber, Said | Uploaded] | None:
     """The new subscriber and what they asked for, or None once a stranger has had their answer."""
     event, is_open = incoming.event, app.settings.quartile_signup == "open"
     if not isinstance(event, Said | Uploaded):
@@ -74,12 +74,12 @@ def stranger_toast(incoming: Incoming) -> str:
     return words.text("door.no_profile") if isinstance(incoming.event, Press) else ""
 
 
-def _tell_once(app: App, connection: sa.Connection, incoming: Incoming, key: str) -> None:
+def _tell_once(app: ChatApp, connection: sa.Connection, incoming: Incoming, key: str) -> None:
     now = app.now()
     if invites.tell_once(connection, incoming.chat, key, now, now - STRANGERS_REMEMBERED):
         _tell(app, connection, incoming, key)
 
 
-def _tell(app: App, connection: sa.Connection, incoming: Incoming, key: str) -> None:
+def _tell(app: ChatApp, connection: sa.Connection, incoming: Incoming, key: str) -> None:
     words = words_for(incoming.chat, language_for(incoming.language))
     outbox.put(connection, incoming.chat, Outgoing(tuple(words(key))), app.now())

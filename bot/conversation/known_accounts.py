@@ -2,7 +2,6 @@
 
 from bot.conversation.turn import Turn
 from bot.sources.addresses import comparable_url, parse_address
-from bot.sources.registry import general_feeds
 from engine.posts import Account, local_id, source_of
 from engine.text.casing import fold
 from storage.content import accounts
@@ -12,7 +11,7 @@ from storage.people import interests, ties
 def circle(turn: Turn) -> dict[str, Account]:
     """Their own accounts, their friends, what they added or dropped, and the general feeds."""
     tied = ties.of(turn.connection, turn.id)
-    feeds = {feed.key: feed for feed in general_feeds(turn.app)}
+    feeds = {feed.key: feed for feed in turn.app.general_feeds}
     keys = [*tied["own"], *tied["chosen"], *tied["dropped"], *interests.friends_of(turn.connection, turn.id), *feeds]
     return feeds | accounts.by_keys(turn.connection, keys)
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from bot.app import App
-from bot.conversation.i18n import Words, shorten
+from bot.conversation.app import ChatApp
+from bot.conversation.i18n import shorten
+from bot.conversation.turn import Turn
 from bot.messages import Span
 from bot.sources.addresses import Address, parse_address
-from bot.sources.registry import KINDS, switched_on
+from bot.sources.registry import switched_on
 from bot.sources.source import Problem, SourceError
 from engine.posts import Account, source_of
 
@@ -76,12 +77,12 @@ def is_file_name(text: str) -> bool:
     return bool(_FILE_NAME.fullmatch(text))
 
 
-def addresses_on(app: App, typed: str) -> list[Address]:
+def addresses_on(app: ChatApp, typed: str) -> list[Address]:
     """What the text may stand for on the sources that this bot reads."""
     return [address for address in parse_address(typed) if address.source in switched_on(app)]
 
 
-def look_up(app: App, subscriber_id: int, typed: Sequence[str]) -> list[Lookup]:
+def look_up(app: ChatApp, subscriber_id: int, typed: Sequence[str]) -> list[Lookup]:
     from bot.collecting.gather import resolve
 
     def one(text: str) -> Lookup:
@@ -106,28 +107,29 @@ def web_link(url: str) -> str:
     return url if re.fullmatch(r"https?://[^\s/]+\S*", url, re.I) else ""
 
 
-def source_name(words: Words, source: str) -> str:
-    return words.text(f"source.{source}") if source in ("feed", "file") or source not in KINDS else KINDS[source].name
+def source_name(turn: Turn, source: str) -> str:
+    is_named = source in turn.app.sources and source not in ("feed", "file")
+    return turn.app.sources[source].name if is_named else turn.words.text(f"source.{source}")
 
 
-def label_with_source(words: Words, account: Account) -> str:
-    return f"{label(account)} ({source_name(words, source_of(account.key))})"
+def label_with_source(turn: Turn, account: Account) -> str:
+    return f"{label(account)} ({source_name(turn, source_of(account.key))})"
 
 
-def explain_problem(words: Words, name: str, problem: Problem, source: str) -> list[Span]:
+def explain_problem(turn: Turn, name: str, problem: Problem, source: str) -> list[Span]:
     """Trouble with the operator's keys or budget is never put down to the account."""
     if source == "feed" and problem in ("not_found", "protected", "suspended"):
         problem = "refused"
     key = {"credentials": "unavailable", "throttled": "unavailable"}.get(problem, problem)
-    if key == "unavailable" and not KINDS[source].one_host:
+    if key == "unavailable" and not turn.app.sources[source].one_host:
         key = "unreachable"
     elif key == "protected" and source == "x":
         key = "protected_x"
-    return words(f"account.{key}", name=shorten(name, 80), source=source_name(words, source))
+    return turn.words(f"account.{key}", name=shorten(name, 80), source=source_name(turn, source))
 
 
-def explain_lookup(words: Words, lookup: Lookup) -> list[Span]:
+def explain_lookup(turn: Turn, lookup: Lookup) -> list[Span]:
     if not lookup.problems:
         is_on_x = any(address.source == "x" for address in parse_address(lookup.typed))
-        return words("account.x_off" if is_on_x else "account.unclear", name=shorten(lookup.typed, 80))
-    return explain_problem(words, lookup.typed, lookup.problem, lookup.problems[lookup.problem])
+        return turn.words("account.x_off" if is_on_x else "account.unclear", name=shorten(lookup.typed, 80))
+    return explain_problem(turn, lookup.typed, lookup.problem, lookup.problems[lookup.problem])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from bot.app import App
+from bot.conversation.app import ChatApp
 from bot.conversation.i18n import Words
 from bot.conversation.turn import Turn
 from bot.messages import Span
@@ -29,7 +29,7 @@ Commit = Callable[[Turn], Next | None]
 class RequestContext:
     """A request in hand, outside any transaction. After a crash it is done again from the start."""
 
-    app: App
+    app: ChatApp
     subscriber: Subscriber
     request: Request
 

@@ -2,9 +2,9 @@
 
 import sqlalchemy as sa
 
-from bot.app import App
 from bot.conversation import admission
 from bot.conversation.actions import ANSWERS, BUTTONS, COMMANDS, Action
+from bot.conversation.app import ChatApp
 from bot.conversation.commands import membership, rating, settings, uploads
 from bot.conversation.commands.help import hint
 from bot.conversation.i18n import join, shorten
@@ -20,7 +20,7 @@ from storage.people.dialogues import Choice, Question
 _ASIDES = ("help", "more", "why", "now")
 
 
-def handle(app: App, connection: sa.Connection, incoming: Incoming) -> str:
+def handle(app: ChatApp, connection: sa.Connection, incoming: Incoming) -> str:
     """Apply the event and queue its replies. Returns the toast for a button press."""
     if not incoming.private:
         admission.answer_group(app, connection, incoming)

@@ -11,12 +11,14 @@ from bot.conversation.turn import words_for
 from bot.messages import Incoming
 from storage.people import invites, subscribers
 
-__all__ = ["LANGUAGES", "first_invite", "menu", "notice"]
-
 
 def menu(language: str) -> list[tuple[str, str]]:
     words = Words(language)
     return [(command, words.text(f"menu.{command}")) for command in COMMANDS]
+
+
+def menus() -> dict[str | None, list[tuple[str, str]]]:
+    return {language: menu(language or "en") for language in (None, *LANGUAGES)}
 
 
 def first_invite(app: App) -> str | None:

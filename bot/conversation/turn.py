@@ -9,12 +9,12 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from bot.app import App
 from bot.channels.channel import Features
 from bot.channels.registry import features_of
 from bot.conversation import limits
+from bot.conversation.app import ChatApp
 from bot.conversation.i18n import Piece, Words, join, plain, shorten
-from bot.conversation.rendering.titles import Title, titles_in
+from bot.conversation.rendering.titles import Title
 from bot.messages import Button, Outgoing, Span
 from bot.schedule import local_date, next_digest_at
 from storage.messaging import outbox, requests
@@ -52,7 +52,7 @@ def keyboard(choices: Sequence[Choice]) -> Keyboard:
 
 @dataclass
 class Turn:
-    app: App
+    app: ChatApp
     connection: sa.Connection
     subscriber: Subscriber
     subject: str = ""
@@ -87,7 +87,7 @@ class Turn:
     def title(self, key: str, name: str) -> str:
         """An entity's name in their language."""
         if (language := self.subscriber.language) not in self._titles:
-            self._titles[language] = titles_in(self.app, language)
+            self._titles[language] = self.app.titles.in_language(language)
         return self._titles[language](key, name)
 
     def say(self, key: str, /, **values: Any) -> None:

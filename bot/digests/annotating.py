@@ -6,8 +6,7 @@ import sqlalchemy as sa
 import structlog
 from msgspec.structs import replace
 
-from bot.app import App
-from bot.digests.models import models
+from bot.digests.app import DigestsApp
 from engine.annotations import Annotation
 from engine.entities.annotator import Annotator
 from engine.posts import Post
@@ -17,9 +16,9 @@ from storage.people import preferences
 log = structlog.get_logger()
 
 
-def annotate_posts(app: App, condition: sa.ColumnElement[bool], limit: int, *, shared: bool = False) -> int:
+def annotate_posts(app: DigestsApp, condition: sa.ColumnElement[bool], limit: int, *, shared: bool = False) -> int:
     """Annotate up to `limit` matching posts, and return how many there were."""
-    annotator = models(app).annotator
+    annotator = app.models().annotator
     with app.db.begin() as connection:
         waiting = annotations.waiting(connection, condition, limit, shared=shared)
         readable = {one.id: one.post for one in waiting if one.has_text}
@@ -32,7 +31,7 @@ def annotate_posts(app: App, condition: sa.ColumnElement[bool], limit: int, *, s
     return len(waiting)
 
 
-def annotate_preferences(app: App, subscriber_id: int, annotator: Annotator) -> None:
+def annotate_preferences(app: DigestsApp, subscriber_id: int, annotator: Annotator) -> None:
     with app.db.begin() as connection:
         if waiting := preferences.of(connection, subscriber_id, unless_version=annotator.version):
             for preference, found in zip(waiting, annotator.annotate([one.label for one in waiting]), strict=True):

@@ -18,12 +18,7 @@ class Models:
     annotator: Annotator
 
 
-def models(app: App) -> Models:
-    """Loaded on first use and again after a new knowledge base is swapped in. Call it outside a transaction."""
-    return app.part(_Loader).current()
-
-
-class _Loader:
+class ModelLoader:
     def __init__(self, app: App) -> None:
         self._app = app
         self._loaded: Models | None = None

@@ -8,12 +8,12 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from bot.app import App
 from bot.collecting.gather import freshen
 from bot.collecting.health import outages
 from bot.collecting.recheck import gone_among
-from bot.digests.candidate_cache import CandidateCache, CandidatePool
-from bot.digests.models import Models, models
+from bot.digests.app import DigestsApp
+from bot.digests.candidate_cache import CandidatePool
+from bot.digests.models import Models
 from bot.digests.page import PlannedPage
 from bot.digests.profiles import current_reader
 from bot.windows import CANDIDATE_AGE
@@ -47,7 +47,7 @@ class Ranked:
 
 
 def rank_candidates(
-    app: App, subscriber_id: int, loaded: Models, more: bool = False, among: set[str] | None = None
+    app: DigestsApp, subscriber_id: int, loaded: Models, more: bool = False, among: set[str] | None = None
 ) -> Ranked:
     """Rebuild the subscriber's interests and score their candidates. Reads only the database."""
     now = app.now()
@@ -59,19 +59,21 @@ def rank_candidates(
     since = now - CANDIDATE_AGE
     if latest:
         since = max(since, latest.since if more else min(latest.created_at, now - SHORTEST_WINDOW) - COLLECTED_AHEAD)
-    candidate_pool = app.part(CandidateCache).candidate_pool(loaded, read, reader.accounts)
+    candidate_pool = app.candidate_cache().candidate_pool(loaded, read, reader.accounts)
     interests = build_interests(reader, candidate_pool.pool.community, loaded.knowledge, now)
     return Ranked(score(interests, candidate_pool.pool.seen_by(read, since)), candidate_pool, read, since, latest, sent)
 
 
-def plan_page(app: App, subscriber: Subscriber, more: bool = False, among: set[str] | None = None) -> PlannedPage:
+def plan_page(
+    app: DigestsApp, subscriber: Subscriber, more: bool = False, among: set[str] | None = None
+) -> PlannedPage:
     """The first page of a new digest, or the next page of the latest. Call it outside a transaction.
 
     With `among`, the candidates are those accounts' stored posts, and nothing is fetched.
     """
     if not more and among is None:
         freshen(app, subscriber.id)
-    loaded = models(app)
+    loaded = app.models()
     ranked = rank_candidates(app, subscriber.id, loaded, more, among)
     barred: set[str] = set()
     for _ in range(MOST_SELECTIONS):
@@ -95,9 +97,9 @@ def plan_page(app: App, subscriber: Subscriber, more: bool = False, among: set[s
     )
 
 
-def why_not(app: App, subscriber: Subscriber, post_ids: Collection[str]) -> tuple[Verdict, list[Reason]]:
+def why_not(app: DigestsApp, subscriber: Subscriber, post_ids: Collection[str]) -> tuple[Verdict, list[Reason]]:
     """What the latest digest's next page would do with the post that has one of these ids, and its score's terms."""
-    ranked = rank_candidates(app, subscriber.id, models(app), more=True)
+    ranked = rank_candidates(app, subscriber.id, app.models(), more=True)
     post_id = next((key for key in post_ids if ranked.ranking.candidates.find(key) is not None), "")
     verdict, terms = selection.why_not(
         ranked.ranking, post_id, subscriber.page_size, ranked.sent, subscriber.post_languages
@@ -105,7 +107,9 @@ def why_not(app: App, subscriber: Subscriber, post_ids: Collection[str]) -> tupl
     return verdict, list(_shortened(terms))
 
 
-def _unfit(app: App, subscriber_id: int, cards: Sequence[selection.Pick], candidate_pool: CandidatePool) -> set[str]:
+def _unfit(
+    app: DigestsApp, subscriber_id: int, cards: Sequence[selection.Pick], candidate_pool: CandidatePool
+) -> set[str]:
     """The cards that were sent long ago, or that show something since deleted."""
     with app.db.connect() as connection:
         if seen := digests.already_seen(connection, subscriber_id, [card.id for card in cards]):

@@ -6,12 +6,10 @@ from datetime import timedelta
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from bot.app import App
 from bot.digests.annotating import annotate_posts, annotate_preferences
-from bot.digests.candidate_cache import CandidateCache
-from bot.digests.models import Models, models
+from bot.digests.app import DigestsApp
+from bot.digests.models import Models
 from bot.digests.readers import load_reader, with_current_keys
-from bot.sources.registry import general_feeds
 from engine.interests.graph import build_interests
 from engine.readers import Reader
 from storage.content import annotations, posts
@@ -25,11 +23,11 @@ POSTS_WAITED_FOR = 5_000
 """Of one subscriber's posts and candidates, the newest so many are annotated before their page is ranked."""
 
 
-def current_reader(app: App, subscriber_id: int, loaded: Models) -> tuple[Reader, set[str]]:
+def current_reader(app: DigestsApp, subscriber_id: int, loaded: Models) -> tuple[Reader, set[str]]:
     """The reader, and the accounts whose posts are their candidates, with all that they need annotated."""
     with app.db.connect() as connection:
         tied = ties.of(connection, subscriber_id)
-        feeds = (feed.key for feed in general_feeds(app))
+        feeds = (feed.key for feed in app.general_feeds)
         read = {*interests.friends_of(connection, subscriber_id), *tied["follows"], *tied["chosen"], *feeds}
         read -= tied["dropped"] | tied["own"]
         is_behind = annotations.count(connection, annotations.unannotated(), 1)
@@ -41,21 +39,21 @@ def current_reader(app: App, subscriber_id: int, loaded: Models) -> tuple[Reader
     return replace(reader, preferences=with_current_keys(reader.preferences, loaded.annotator.current_key)), read
 
 
-def _annotate_for(app: App, subscriber_id: int, accounts: Collection[str]) -> None:
+def _annotate_for(app: DigestsApp, subscriber_id: int, accounts: Collection[str]) -> None:
     left = POSTS_WAITED_FOR
     for chunk in chunks(accounts):
         left -= annotate_posts(app, sa.and_(annotations.unannotated(), posts.written_by(chunk)), left)
     annotate_posts(app, sa.and_(annotations.unannotated(), posts.posts.c.owner_id == subscriber_id), POSTS_WAITED_FOR)
 
 
-def rebuild(app: App, subscriber_id: int) -> None:
+def rebuild(app: DigestsApp, subscriber_id: int) -> None:
     """Store today's friend ranks and entity weights."""
-    now, loaded = app.now(), models(app)
+    now, loaded = app.now(), app.models()
     # Moved first, so that a rating that arrives meanwhile calls for another rebuild and is not missed.
     with app.db.begin() as connection:
         subscribers.change(connection, subscriber_id, next_rebuild_at=now + _RETRY)
     reader, read = current_reader(app, subscriber_id, loaded)
-    community = app.part(CandidateCache).community(loaded, read | reader.accounts)
+    community = app.candidate_cache().community(loaded, read | reader.accounts)
     model = build_interests(reader, community, loaded.knowledge, now)
     entities = model.entities(ENTITIES_STORED)
     with app.db.begin() as connection:

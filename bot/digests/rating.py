@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from bot.app import App
+from bot.app import Clock
+from bot.digests.app import DigestsApp
 from engine.ranking.quality import Judged, Quality, measure
 from engine.readers import Reader
 from engine.reasons import Reason
@@ -22,7 +23,7 @@ RATINGS_COMPARED = 60
 """Enough recent ratings to tell what this one adds to them."""
 
 
-def rate(app: App, connection: sa.Connection, subscriber_id: int, card: Card, value: int | None) -> list[Reason]:
+def rate(app: DigestsApp, connection: sa.Connection, subscriber_id: int, card: Card, value: int | None) -> list[Reason]:
     """Set the card's rating, or undo it with None."""
     from engine.interests.feedback import what_moved
 
@@ -34,14 +35,14 @@ def rate(app: App, connection: sa.Connection, subscriber_id: int, card: Card, va
     subscribers.change(connection, subscriber_id, next_rebuild_at=now)
     recent = ratings.of(connection, subscriber_id, annotations.vector_version(connection), RATINGS_COMPARED)
     reader = Reader(ratings=tuple(recent), preferences=tuple(preferences.of(connection, subscriber_id)))
-    return what_moved(reader, original_id, *app.part(_blank_background), now)
+    return what_moved(reader, original_id, *app.blank_background(), now)
 
 
-def _blank_background(app: App) -> "tuple[Community, KnowledgeBase]":
+def blank_background(now: Clock) -> "tuple[Community, KnowledgeBase]":
     from engine.interests.community import Community
     from engine.knowledge.base import KnowledgeBase
 
-    return Community.of([], app.now()), KnowledgeBase.empty()
+    return Community.of([], now()), KnowledgeBase.empty()
 
 
 def quality(cards: Iterable[RatedCard]) -> Quality:

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from math import ceil
 
-from bot.app import App
+from bot.jobs.app import JobsApp
 from bot.jobs.job import Job
 from storage.content import annotations
 
@@ -11,7 +11,7 @@ POSTS_PER_UNIT = 1_000
 MOST_UNITS_AT_ONCE = 16
 
 
-def due(app: App) -> list[str]:
+def due(app: JobsApp) -> list[str]:
     most = POSTS_PER_UNIT * MOST_UNITS_AT_ONCE
     with app.db.connect() as connection:
         waiting = annotations.count(connection, annotations.unannotated(), most)
@@ -19,7 +19,7 @@ def due(app: App) -> list[str]:
     return [str(number) for number in range(ceil(waiting / POSTS_PER_UNIT))]
 
 
-def run(app: App, _unit: str) -> None:
+def run(app: JobsApp, _unit: str) -> None:
     from bot.digests.annotating import annotate_posts
 
     if not annotate_posts(app, annotations.unannotated(), POSTS_PER_UNIT, shared=True):

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 import structlog
 
-from bot.app import App
+from bot.jobs.app import JobsApp
 from bot.jobs.job import Job
 from storage.content import annotations
 from storage.database.outages import is_outage
@@ -27,13 +27,13 @@ def for_each_subscriber(
     name: str,
     due_at: sa.ColumnElement[datetime],
     ready: sa.ColumnElement[bool],
-    work: Callable[[App, Subscriber], None],
+    work: Callable[[JobsApp, Subscriber], None],
     every: timedelta,
 ) -> Job:
     """`work` moves `due_at` on. If it fails for one subscriber, that one is tried again later and the rest go on."""
     shard = subscribers.subscribers.c.id % SHARDS
 
-    def due(app: App) -> list[str]:
+    def due(app: JobsApp) -> list[str]:
         with app.db.connect() as connection:
             is_behind = annotations.count(connection, annotations.unannotated(), BACKLOG_POSTS) == BACKLOG_POSTS
             waiting = (
@@ -41,7 +41,7 @@ def for_each_subscriber(
             )
             return list(dict.fromkeys(map(str, connection.scalars(waiting.limit(SHARDS * SUBSCRIBERS_PER_UNIT)))))
 
-    def run(app: App, key: str) -> None:
+    def run(app: JobsApp, key: str) -> None:
         with app.db.connect() as connection:
             waiting = sa.select(subscribers.subscribers).where(due_at <= app.now(), ready, shard == int(key))
             rows = connection.execute(waiting.order_by(due_at).limit(SUBSCRIBERS_PER_UNIT)).mappings().all()

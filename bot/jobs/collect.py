@@ -3,10 +3,10 @@
 from datetime import timedelta
 from math import ceil
 
-from bot.app import App
 from bot.collecting.fetching import CLAIM
+from bot.jobs.app import JobsApp
 from bot.jobs.job import Job
-from bot.sources.registry import KINDS, switched_on
+from bot.sources.registry import switched_on
 from storage.content import cursors
 
 BEFORE_DIGEST = timedelta(minutes=15)
@@ -15,16 +15,16 @@ _UNITS_PER_SOURCE = 2
 _SUBSCRIBERS_PER_UNIT = 25
 
 
-def _polls_due(app: App) -> list[str]:
+def _polls_due(app: JobsApp) -> list[str]:
     """Each source has units of its own, so a slow one holds up no other."""
-    polled = [name for name in switched_on(app) if KINDS[name].poll_every]
+    polled = [name for name in switched_on(app) if app.sources[name].poll_every]
     most = _ACCOUNTS_PER_UNIT * _UNITS_PER_SOURCE
     with app.db.connect() as connection:
         waiting = {name: cursors.count_due(connection, name, app.now(), most) for name in polled}
     return [f"{name}/{unit}" for name, count in waiting.items() for unit in range(ceil(count / _ACCOUNTS_PER_UNIT))]
 
 
-def _poll(app: App, key: str) -> None:
+def _poll(app: JobsApp, key: str) -> None:
     from bot.collecting import gather
 
     now = app.now()
@@ -33,13 +33,13 @@ def _poll(app: App, key: str) -> None:
     gather.poll(app, due)
 
 
-def _digests_near(app: App) -> list[str]:
+def _digests_near(app: JobsApp) -> list[str]:
     with app.db.connect() as connection:
         waiting = cursors.unprepared(connection, app.now() + BEFORE_DIGEST)
     return list(dict.fromkeys(str(subscriber_id // _SUBSCRIBERS_PER_UNIT) for subscriber_id in waiting))
 
 
-def _prepare(app: App, key: str) -> None:
+def _prepare(app: JobsApp, key: str) -> None:
     from bot.collecting import gather
 
     first = int(key) * _SUBSCRIBERS_PER_UNIT

@@ -3,14 +3,13 @@
 from datetime import date, timedelta
 
 import sqlalchemy as sa
-from msgspec.structs import replace
 
 from bot import schedule
-from bot.app import App
 from bot.conversation.rendering.cards import send_page
 from bot.digests.page import PlannedPage
+from bot.digests.recording import record
+from bot.jobs.app import JobsApp
 from bot.jobs.batches import for_each_subscriber
-from storage.content import annotations
 from storage.messaging import outbox
 from storage.people import digests, subscribers
 from storage.people.subscribers import Subscriber
@@ -19,29 +18,14 @@ _table = subscribers.subscribers
 
 
 def send(
-    app: App, connection: sa.Connection, subscriber: Subscriber, page: PlannedPage, local_date: date | None = None
+    app: JobsApp, connection: sa.Connection, subscriber: Subscriber, page: PlannedPage, local_date: date | None = None
 ) -> None:
     """Record the page and queue its messages."""
     cards = record(app, connection, subscriber, page, local_date)
     send_page(app, connection, subscriber, page, cards, scheduled=local_date is not None)
 
 
-def record(
-    app: App, connection: sa.Connection, subscriber: Subscriber, page: PlannedPage, local_date: date | None = None
-) -> list[digests.Card]:
-    """Store the page's cards, in the caller's transaction, which holds the subscriber's lock."""
-    now = app.now()
-    # Another page may have gone out while this one was being chosen.
-    seen = digests.already_seen(connection, subscriber.id, [card.item.post.original_id for card in page.cards])
-    cards = [card for card in page.cards if card.item.post.original_id not in seen]
-    items = [card.item for card in cards]
-    post_ids = annotations.keep_shown(connection, items, page.annotator_version, page.vector_version, now)
-    cards = [replace(card, post_id=post_id) for card, post_id in zip(cards, post_ids, strict=True)]
-    digest = page.continues or digests.add(connection, subscriber.id, local_date, page.since, now)
-    return digests.add_cards(connection, subscriber.id, digest.id, cards, now)
-
-
-def _compose(app: App, subscriber: Subscriber) -> None:
+def _compose(app: JobsApp, subscriber: Subscriber) -> None:
     from bot.digests.planning import plan_page
 
     now = app.now()

@@ -10,9 +10,9 @@ import sqlalchemy as sa
 import structlog
 
 from bot.alerts import alert
-from bot.app import App
 from bot.channels.channel import Channel, ChatClosed, Rejected, RetryLater, Unavailable
 from bot.channels.registry import channels
+from bot.jobs.app import JobsApp
 from bot.messages import Blocked, Incoming, Outgoing
 from storage.database.outages import is_outage
 from storage.messaging import inbox, outbox
@@ -31,7 +31,7 @@ class Outcome:
     error: Exception | None = None
 
 
-def deliver_outbox(app: App) -> int:
+def deliver_outbox(app: JobsApp) -> int:
     """Send everything that is ready, in this thread and without pacing, and say how many tries that took."""
     tries = 0
     for channel in channels(app).values():
@@ -47,7 +47,7 @@ def deliver_outbox(app: App) -> int:
     return tries
 
 
-def attempt(app: App, channel: Channel, queued: outbox.Queued) -> Outcome:
+def attempt(app: JobsApp, channel: Channel, queued: outbox.Queued) -> Outcome:
     try:
         return _send(app, channel, queued)
     except Exception as error:
@@ -56,7 +56,7 @@ def attempt(app: App, channel: Channel, queued: outbox.Queued) -> Outcome:
         return Outcome(_after_failure(app, queued, error), error)
 
 
-def _send(app: App, channel: Channel, queued: outbox.Queued) -> Outcome:
+def _send(app: JobsApp, channel: Channel, queued: outbox.Queued) -> Outcome:
     outgoing, edit = msgspec.json.decode(queued.content, type=Outgoing), ""
     if outgoing.replaces and channel.features.edits and not queued.parts_sent:
         with app.db.connect() as connection:
@@ -69,7 +69,7 @@ def _send(app: App, channel: Channel, queued: outbox.Queued) -> Outcome:
     return Outcome(lambda connection: outbox.mark_sent(connection, queued, message_id, now, last))
 
 
-def _after_failure(app: App, queued: outbox.Queued, error: Exception) -> Callable[[sa.Connection], None]:
+def _after_failure(app: JobsApp, queued: outbox.Queued, error: Exception) -> Callable[[sa.Connection], None]:
     now = app.now()
     foreseen = isinstance(error, Unavailable | ChatClosed | Rejected)
     log.warning("send_failed", chat=queued.chat, kind=type(error).__name__, cause=str(error), exc_info=not foreseen)

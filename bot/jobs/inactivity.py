@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from bot.app import App
 from bot.conversation import limits
 from bot.conversation.commands import membership
 from bot.conversation.turn import Turn
+from bot.jobs.app import JobsApp
 from bot.jobs.job import Job
 from storage.people import subscribers
 from storage.people.subscribers import subscribers as table
@@ -20,12 +20,12 @@ def _needs_attention(now: datetime) -> sa.ColumnElement[bool]:
     return pause_is_over | ((table.c.status == "active") & (is_silent | has_not_answered))
 
 
-def due(app: App) -> list[str]:
+def due(app: JobsApp) -> list[str]:
     with app.db.connect() as connection:
         return [str(one) for one in connection.scalars(sa.select(table.c.id).where(_needs_attention(app.now())))]
 
 
-def run(app: App, key: str) -> None:
+def run(app: JobsApp, key: str) -> None:
     with app.db.begin() as connection:
         if not (subscriber := subscribers.lock(connection, int(key), _needs_attention(app.now()))):
             return

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
-from bot.app import App
+from bot.jobs.app import JobsApp
 
 # Network jobs wait in threads. CPU jobs load the models, and run where they cannot hold up a reply.
 Executor = Literal["network", "cpu"]
@@ -15,9 +15,9 @@ Executor = Literal["network", "cpu"]
 class Job:
     name: str
     lane: Executor
-    due: Callable[[App], Sequence[str]]
+    due: Callable[[JobsApp], Sequence[str]]
     """Asks the database, cheaply, which units of work are waiting. Units with different keys may run at once."""
-    run: Callable[[App, str], None]
+    run: Callable[[JobsApp, str], None]
     """Does one unit, in seconds at most, after which it is no longer due or has made progress."""
     every: timedelta
     """How often to ask while nothing is due."""

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import structlog
 
-from bot.app import App
+from bot.jobs.app import JobsApp
 from bot.jobs.job import Job
 from bot.windows import CANDIDATE_AGE, FRIEND_POSTS, OWN_POSTS
 from storage.content import cursors, posts, retention
@@ -22,13 +22,13 @@ UPDATES_KEPT = timedelta(days=31)
 ROWS_PER_TRANSACTION = 2_000
 
 
-def due(app: App) -> list[str]:
+def due(app: JobsApp) -> list[str]:
     with app.db.connect() as connection:
         last = retention.last_purge(connection)
     return [] if last and abs(app.now() - last) < EVERY else ["all"]
 
 
-def run(app: App, _unit: str) -> None:
+def run(app: JobsApp, _unit: str) -> None:
     now = app.now()
     with app.db.begin() as connection:
         retention.delete_unrated_cards(connection, now - CARDS_KEPT)
@@ -50,7 +50,7 @@ def run(app: App, _unit: str) -> None:
     log.info("purged", posts=len(expired))
 
 
-def _drop_some_x_text(app: App) -> int:
+def _drop_some_x_text(app: JobsApp) -> int:
     with app.db.begin() as connection:
         return posts.drop_text(connection, retention.spent_text("x", app.now() - CANDIDATE_AGE), ROWS_PER_TRANSACTION)
 

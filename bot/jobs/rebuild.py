@@ -2,12 +2,12 @@
 
 from datetime import timedelta
 
-from bot.app import App
+from bot.jobs.app import JobsApp
 from bot.jobs.batches import for_each_subscriber
 from storage.people.subscribers import Subscriber, subscribers
 
 
-def _rebuild(app: App, subscriber: Subscriber) -> None:
+def _rebuild(app: JobsApp, subscriber: Subscriber) -> None:
     from bot.digests.profiles import rebuild
 
     rebuild(app, subscriber.id)

@@ -1,7 +1,7 @@
 """Every job, in the order in which work flows."""
 
-from bot.app import App
 from bot.jobs import annotate, collect, compose, inactivity, knowledge, purge, rebuild, requests
+from bot.jobs.app import JobsApp
 
 _IN_ORDER = (
     *requests.JOBS,
@@ -17,7 +17,7 @@ JOBS = {job.name: job for job in _IN_ORDER}
 _MOST_ROUNDS = 1000
 
 
-def run_due(app: App) -> int:
+def run_due(app: JobsApp) -> int:
     """Run units in this thread until none is due, and say how many ran. A unit's error is raised."""
     done = 0
     for _ in range(_MOST_ROUNDS):

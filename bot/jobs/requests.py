@@ -6,7 +6,6 @@ from functools import partial
 
 import structlog
 
-from bot.app import App
 from bot.conversation.commands import (
     export,
     friends,
@@ -21,6 +20,7 @@ from bot.conversation.commands import (
 )
 from bot.conversation.request import Commit, RequestContext, Stage
 from bot.conversation.turn import Turn
+from bot.jobs.app import JobsApp
 from bot.jobs.job import Job
 from storage.database.outages import is_outage
 from storage.messaging import requests
@@ -50,18 +50,13 @@ _CPU: Mapping[str, Stage] = {
 }
 
 
-def _due(stages: Mapping[str, Stage], app: App) -> list[str]:
+def _due(stages: Mapping[str, Stage], app: JobsApp) -> list[str]:
     with app.db.connect() as connection:
         return [str(one) for one in requests.next_in_line(connection, list(stages))]
 
 
-def _interrupted(_app: App) -> set[int]:
-    """Requests whose last attempt met a database outage, and so does not count. The database could not be told."""
-    return set()
-
-
-def _run(stages: Mapping[str, Stage], app: App, key: str) -> None:
-    interrupted = app.part(_interrupted)
+def _run(stages: Mapping[str, Stage], app: JobsApp, key: str) -> None:
+    interrupted = app.interrupted_requests
     with app.db.begin() as connection:
         subscriber, waiting = subscribers.get(connection, int(key)), requests.of(connection, int(key))
         if not subscriber or not waiting or (request := waiting[0]).kind not in stages:

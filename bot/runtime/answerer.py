@@ -10,10 +10,10 @@ import sqlalchemy as sa
 import structlog
 
 from bot.alerts import alert
-from bot.app import App
 from bot.conversation import startup
 from bot.messages import Outgoing, Span
 from bot.runtime import answering, metrics
+from bot.runtime.app import RuntimeApp
 from bot.runtime.loop import Loop, log_failure
 from bot.runtime.pacing import ChatRate
 from storage.database.outages import is_outage
@@ -34,7 +34,7 @@ log = structlog.get_logger()
 
 
 class InboxLoop(Loop):
-    def __init__(self, app: App, on_handled: Callable[[], None]) -> None:
+    def __init__(self, app: RuntimeApp, on_handled: Callable[[], None]) -> None:
         super().__init__("answer")
         self._app, self._on_handled = app, on_handled
         self._rate = ChatRate(gap=1)

@@ -6,22 +6,22 @@ import msgspec
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from bot.app import App
 from bot.channels.channel import Channel, Received
 from bot.channels.registry import channels
 from bot.conversation import router
 from bot.messages import Incoming, Press
+from bot.runtime.app import RuntimeApp
 from storage.messaging import inbox, outbox
 
 
-def store(app: App, channel: Channel, received: Sequence[Received]) -> None:
+def store(app: RuntimeApp, channel: Channel, received: Sequence[Received]) -> None:
     updates = [inbox.Update(f"{channel.name}:{id}", each.chat, each, answers) for id, each, answers in received]
     if updates:
         with app.db.begin() as connection:
             inbox.put(connection, updates, app.now())
 
 
-def handle_inbox(app: App) -> int:
+def handle_inbox(app: RuntimeApp) -> int:
     """Handle everything waiting in this thread, and say how much that was. A handler's error is raised."""
     handled = 0
     while updates := waiting(app):
@@ -31,12 +31,12 @@ def handle_inbox(app: App) -> int:
     return handled
 
 
-def waiting(app: App) -> list[inbox.Waiting]:
+def waiting(app: RuntimeApp) -> list[inbox.Waiting]:
     with app.db.connect() as connection:
         return inbox.first_of_each_chat(connection)
 
 
-def answer(app: App, update: inbox.Waiting) -> None:
+def answer(app: RuntimeApp, update: inbox.Waiting) -> None:
     """The update's effects, its replies and the mark that it is handled are one transaction."""
     with app.db.begin() as connection:
         if not inbox.take(connection, update.id):
@@ -53,6 +53,6 @@ def read(connection: sa.Connection, update: inbox.Waiting) -> Incoming:
     return incoming
 
 
-def acknowledge(app: App, incoming: Incoming, toast: str) -> None:
+def acknowledge(app: RuntimeApp, incoming: Incoming, toast: str) -> None:
     if isinstance(incoming.event, Press) and (channel := channels(app).get(incoming.chat.partition(":")[0])):
         channel.acknowledge(incoming.event.press_id, toast)

@@ -8,8 +8,8 @@ from concurrent.futures import Future
 from contextlib import suppress
 from threading import Lock, Thread
 
+from bot.runtime.app import RuntimeApp
 from bot.runtime.queue import Unit
-from bot.settings import Settings
 
 # Units take seconds. One that takes this long is stuck.
 LONGEST_UNIT_SECONDS = 900
@@ -25,8 +25,8 @@ class UnitFailed(Exception):
 class Child:
     """The one for urgent work is always there, ready; the other only while it has work."""
 
-    def __init__(self, settings: Settings, urgent: bool) -> None:
-        self._settings, self._urgent = settings, urgent
+    def __init__(self, app: RuntimeApp, urgent: bool) -> None:
+        self._app, self._urgent = app, urgent
         self._shortest_idle = 45 if urgent else 5
         self._process: _Process | None = None
         self._closed = False
@@ -62,7 +62,7 @@ class Child:
     def _living(self) -> "_Process":
         if not self._process or self._process.has_ended:
             self._process = _Process()
-            self._process.send((self._settings, self._urgent))
+            self._process.send((self._app.wire, self._app.settings, self._urgent))
         return self._process
 
 

@@ -2,18 +2,18 @@
 
 from functools import partial
 
-from bot.app import App
 from bot.channels.channel import Channel
 from bot.jobs.deliver import deliver_outbox
 from bot.jobs.registry import run_due
 from bot.runtime.answering import handle_inbox, store
+from bot.runtime.app import RuntimeApp
 
 
-def poll(app: App, channel: Channel) -> None:
+def poll(app: RuntimeApp, channel: Channel) -> None:
     channel.receive(partial(store, app, channel))
 
 
-def settle(app: App) -> None:
+def settle(app: RuntimeApp) -> None:
     """Answer, send and work until nothing is left to do."""
     while handle_inbox(app) + deliver_outbox(app) + run_due(app):
         pass

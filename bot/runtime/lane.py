@@ -11,9 +11,9 @@ from threading import Thread
 import sqlalchemy as sa
 
 from bot import alerts
-from bot.app import App
 from bot.jobs.job import Job
 from bot.runtime import metrics
+from bot.runtime.app import RuntimeApp
 from bot.runtime.child import Child, UnitFailed
 from bot.runtime.loop import Loop, log, log_failure
 from bot.runtime.queue import Unit, WorkerQueue
@@ -48,7 +48,7 @@ class _Backlog:
 class Lane(Loop):
     def __init__(
         self,
-        app: App,
+        app: RuntimeApp,
         name: str,
         jobs: Sequence[Job],
         slots: int,

@@ -7,12 +7,12 @@ from threading import Event
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from bot.app import App
 from bot.channels.registry import channels
 from bot.jobs.job import Executor
 from bot.jobs.registry import JOBS
 from bot.runtime import metrics
 from bot.runtime.answerer import InboxLoop
+from bot.runtime.app import RuntimeApp
 from bot.runtime.child import Child
 from bot.runtime.lane import Lane
 from bot.runtime.loop import Loop, log, log_failure
@@ -29,7 +29,7 @@ LOCK_CHECK_SECONDS = 0.5
 SLOTS: dict[Executor, int] = {"cpu": 1, "network": 8}
 
 
-def serve(app: App, stopping: Event) -> None:
+def serve(app: RuntimeApp, stopping: Event) -> None:
     lock, announced = LeaderLock(app.db), False
     while not stopping.is_set():
         if lock.acquire():
@@ -50,7 +50,7 @@ def serve(app: App, stopping: Event) -> None:
     lock.release()
 
 
-def _lead(app: App, lock: LeaderLock, stopping: Event) -> None:
+def _lead(app: RuntimeApp, lock: LeaderLock, stopping: Event) -> None:
     def changed() -> None:
         for sender in senders:
             sender.wake()
@@ -64,7 +64,7 @@ def _lead(app: App, lock: LeaderLock, stopping: Event) -> None:
         return Lane(app, name, own, SLOTS[kind], changed, children[urgent], queue)
 
     with ExitStack() as stack:
-        children = {urgent: stack.enter_context(closing(Child(app.settings, urgent))) for urgent in (True, False)}
+        children = {urgent: stack.enter_context(closing(Child(app, urgent))) for urgent in (True, False)}
         answerer = InboxLoop(app, changed)
         senders = [Sender(app, channel, lock.held, answerer.wake) for channel in channels(app).values()]
         pollers = [Poller(app, channel, answerer.wake) for channel in channels(app).values()]

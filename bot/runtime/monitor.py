@@ -13,9 +13,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from bot.app import App
-from bot.channels.registry import FEATURES
-from bot.runtime.loop import Loop, log
+from bot.runtime.app import RuntimeApp
+from bot.runtime.loop import log
 from engine.errors import InputError
 from storage.messaging import inbox, outbox
 from storage.people.subscribers import subscribers
@@ -25,12 +24,8 @@ STUCK_SECONDS = 120
 FAILURES = 10
 
 
-def watched_loops(_app: App) -> set[Loop]:
-    return set()
-
-
-def problems(app: App) -> list[str]:
-    loops = list(app.part(watched_loops))
+def problems(app: RuntimeApp) -> list[str]:
+    loops = list(app.watched_loops)
     found = [f"{loop.name} is stuck" for loop in loops if loop.busy_seconds() > STUCK_SECONDS]
     found += [f"{loop.name} keeps failing" for loop in loops if loop.failures >= FAILURES]
     try:
@@ -42,7 +37,7 @@ def problems(app: App) -> list[str]:
 
 
 class _Backlog(Collector):
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: RuntimeApp) -> None:
         self._app = app
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
@@ -57,7 +52,7 @@ class _Backlog(Collector):
         yield GaugeMetricFamily("quartile_digest_lateness_seconds", "Age of the oldest digest due, not made", overdue)
         sizes = GaugeMetricFamily("quartile_outbox_messages", "Messages not yet sent", labels=["channel"])
         ages = GaugeMetricFamily("quartile_outbox_age_seconds", "Age of the oldest of them", labels=["channel"])
-        for channel in FEATURES:
+        for channel in self._app.channel_kinds:
             count, oldest = queued.get(channel, (0, now))
             sizes.add_metric([channel], count)
             ages.add_metric([channel], (now - oldest).total_seconds())
@@ -65,7 +60,7 @@ class _Backlog(Collector):
 
 
 @contextmanager
-def serving(app: App) -> Iterator[None]:
+def serving(app: RuntimeApp) -> Iterator[None]:
     if not (server := _listen(app)):
         yield
         return
@@ -78,7 +73,7 @@ def serving(app: App) -> Iterator[None]:
             server.shutdown()
 
 
-def _listen(app: App) -> ThreadingHTTPServer | None:
+def _listen(app: RuntimeApp) -> ThreadingHTTPServer | None:
     if not (address := app.settings.quartile_monitor):
         return None
     host, _, port = address.removeprefix("http://").rstrip("/").rpartition(":")

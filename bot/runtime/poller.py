@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
-from bot.app import App
 from bot.channels.channel import Channel, Received
 from bot.runtime.answering import store
+from bot.runtime.app import RuntimeApp
 from bot.runtime.loop import Loop
 from engine.errors import InputError
 
 
 class Poller(Loop):
-    def __init__(self, app: App, channel: Channel, on_stored: Callable[[], None]) -> None:
+    def __init__(self, app: RuntimeApp, channel: Channel, on_stored: Callable[[], None]) -> None:
         super().__init__(f"poll-{channel.name}")
         self._app, self._channel, self._on_stored = app, channel, on_stored
         self._started = False

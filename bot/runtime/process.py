@@ -4,14 +4,14 @@ import gc
 import os
 import signal
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from threading import Event, Timer
 
 from bot import logs
-from bot.app import App, open_app
 from bot.jobs.registry import JOBS
 from bot.runtime import monitor
+from bot.runtime.app import RuntimeApp
 from bot.runtime.lane import Lane
 from bot.runtime.loop import Loop, log
 from bot.settings import Settings
@@ -23,7 +23,9 @@ LAST_MOMENT_SECONDS = 9
 
 
 @contextmanager
-def service(settings: Settings) -> Iterator[tuple[App, Event]]:
+def service(
+    settings: Settings, open_app: Callable[[Settings], AbstractContextManager[RuntimeApp]]
+) -> Iterator[tuple[RuntimeApp, Event]]:
     """The event is set by SIGTERM or Ctrl-C."""
     keep_heap_small()
     logs.configure(settings)
@@ -49,9 +51,8 @@ def service(settings: Settings) -> Iterator[tuple[App, Event]]:
 
 
 @contextmanager
-def running(app: App, loops: Sequence[Loop]) -> Iterator[None]:
-    watched = app.part(monitor.watched_loops)
-    watched.update(loops)
+def running(app: RuntimeApp, loops: Sequence[Loop]) -> Iterator[None]:
+    app.watched_loops.update(loops)
     for loop in loops:
         loop.start()
     try:
@@ -62,4 +63,4 @@ def running(app: App, loops: Sequence[Loop]) -> Iterator[None]:
             loop.stop()
         for loop in loops:
             loop.join(deadline)
-        watched.difference_update(loops)
+        app.watched_loops.difference_update(loops)

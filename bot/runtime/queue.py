@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bot.app import App
 from bot.jobs.job import Executor
+from bot.runtime.app import RuntimeApp
 from storage.messaging import queue
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def pool_options(app: App) -> dict[str, Any]:
     return {"conninfo": address, "kwargs": {"options": f"-c search_path={queue.SCHEMA}"}, "min_size": 1, "max_size": 4}
 
 
-def _deferrer(app: App) -> "procrastinate.App":
+def open_task_queue(app: App) -> "procrastinate.App":
     import procrastinate
 
     client = procrastinate.App(connector=procrastinate.SyncPsycopgConnector(**pool_options(app)))
@@ -44,7 +45,7 @@ def _deferrer(app: App) -> "procrastinate.App":
 
 
 class WorkerQueue:
-    def __init__(self, app: App, lane: Executor) -> None:
+    def __init__(self, app: RuntimeApp, lane: Executor) -> None:
         self._app, self._lane = app, lane
 
     def look(self) -> QueueState:
@@ -58,5 +59,5 @@ class WorkerQueue:
         return QueueState({Unit(*entry[:2]) for entry in entries}, {Unit(*entry[:2]) for entry in failed}, room)
 
     def offer(self, units: Sequence[Unit]) -> None:
-        task = self._app.part(_deferrer).configure_task(TASK, queue=self._lane)
+        task = self._app.task_queue().configure_task(TASK, queue=self._lane)
         task.batch_defer(*(unit._asdict() for unit in units))

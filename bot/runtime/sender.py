@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from threading import Lock
 
-from bot.app import App
 from bot.channels.channel import Channel, RetryLater
 from bot.jobs.deliver import Outcome, attempt
 from bot.runtime import metrics
+from bot.runtime.app import RuntimeApp
 from bot.runtime.loop import Loop, log_failure
 from bot.runtime.pacing import Pacer, Send
 from storage.messaging import outbox
@@ -21,7 +21,7 @@ LOOK_SECONDS = 0.25
 
 class Sender(Loop):
     def __init__(
-        self, app: App, channel: Channel, may_send: Callable[[], bool], on_failure: Callable[[], None]
+        self, app: RuntimeApp, channel: Channel, may_send: Callable[[], bool], on_failure: Callable[[], None]
     ) -> None:
         super().__init__(f"send-{channel.name}")
         self._app, self._channel, self._may_send, self._on_failure = app, channel, may_send, on_failure

@@ -5,11 +5,12 @@ import pickle
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from importlib import import_module
 from threading import Lock
 
 from bot import logs
-from bot.app import App
+from bot.app import App, system_clock
 from bot.jobs.registry import JOBS
 from bot.runtime.loop import log_failure
 from bot.runtime.queue import Unit
@@ -29,12 +30,13 @@ def serve() -> None:
         signal.signal(number, signal.SIG_IGN)
     answers, writing = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0), Lock()
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    settings, urgent = pickle.load(sys.stdin.buffer)
+    wire, settings, urgent = pickle.load(sys.stdin.buffer)
     logs.configure(settings)
     if not urgent:
         os.nice(BACKGROUND_NICENESS)
     # The parent has migrated the database.
-    app, pool = App(settings, connect(settings.database)), ThreadPoolExecutor(THREADS)
+    app = wire(App(settings, connect(settings.database), system_clock, ExitStack()))
+    pool = ThreadPoolExecutor(THREADS)
 
     def run(unit: Unit) -> None:
         succeeded = False

@@ -8,9 +8,9 @@ from threading import Event
 import procrastinate
 from procrastinate.schema import SchemaManager
 
-from bot.app import App
 from bot.jobs.registry import JOBS
 from bot.runtime import metrics
+from bot.runtime.app import RuntimeApp
 from bot.runtime.loop import log, log_failure
 from bot.runtime.queue import DEAD_AFTER, HEARTBEAT_SECONDS, SLOTS, TASK, pool_options
 from storage.messaging import queue
@@ -20,7 +20,7 @@ RETRY = procrastinate.RetryStrategy(max_attempts=2, wait=1)
 RECONNECT_SECONDS = 2
 
 
-def work(app: App, stopping: Event) -> None:
+def work(app: RuntimeApp, stopping: Event) -> None:
     """Procrastinate's worker ends when it loses the database, so it is started again."""
     while not stopping.is_set():
         try:
@@ -32,7 +32,7 @@ def work(app: App, stopping: Event) -> None:
         stopping.wait(RECONNECT_SECONDS)
 
 
-async def _work(app: App, stopping: Event) -> None:
+async def _work(app: RuntimeApp, stopping: Event) -> None:
     client = procrastinate.App(connector=procrastinate.PsycopgConnector(**pool_options(app)))
 
     @client.task(name=TASK, retry=RETRY)

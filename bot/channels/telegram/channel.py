@@ -1,7 +1,7 @@
 """Polls Telegram and sends to it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, Future
 from typing import Any
 
@@ -12,34 +12,35 @@ from telegram.constants import CallbackQueryLimit, FloodLimit, MessageLimit, Par
 
 from bot.app import App
 from bot.channels.channel import Channel, ChannelError, Received, Rejected, SendLimits, Store, Window
-from bot.channels.registry import FEATURES
 from bot.channels.splitting import length, split
-from bot.channels.telegram import markup, updates
+from bot.channels.telegram import FEATURES, markup, updates
 from bot.channels.telegram.client import BadToken, Client
-from bot.conversation import startup
 from bot.messages import Outgoing, Span
 from engine.errors import InputError
 
 LONG_POLL_SECONDS = 25
 BAD_TOKEN = "Telegram does not accept TELEGRAM_BOT_TOKEN; copy the token again from @BotFather."
 
+Menus = Mapping[str | None, Sequence[tuple[str, str]]]
+"""Commands with their descriptions, by language. None stands for any other language."""
+
 log = structlog.get_logger()
 
 
 class TelegramChannel(Channel):
     name = "telegram"
-    features = FEATURES[name]
+    features = FEATURES
     limits = SendLimits(
         overall=(Window(FloodLimit.MESSAGES_PER_SECOND, 1),),
         chat_gap=1 / FloodLimit.MESSAGES_PER_SECOND_PER_CHAT,
         chat_burst=2,
     )
 
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, menus: Menus, first_invite: Callable[[], str | None]) -> None:
         token = app.settings.telegram_bot_token.get_secret_value() if app.settings.telegram_bot_token else ""
         if not re.fullmatch(r"[\w:-]+", token, re.ASCII):
             raise InputError("TELEGRAM_BOT_TOKEN should look like 123456:ABC-def, as @BotFather gives it.")
-        self._app = app
+        self._now, self._menus, self._first_invite = app.now, menus, first_invite
         self._client = Client(token, app.settings.telegram_api_url)
         self._bot = self._client.bot
         self._offset: int | None = None
@@ -58,11 +59,10 @@ class TelegramChannel(Channel):
     def start(self) -> None:
         self.username = self.check_token()
         self._client.call(self._bot.delete_webhook())
-        for language in (None, *startup.LANGUAGES):
-            commands = startup.menu(language or "en")
+        for language, commands in self._menus.items():
             self._client.begin(self._bot.set_my_commands(commands, language_code=language)).add_done_callback(_note)
         log.info("telegram_ready", address=f"https://t.me/{self.username}")
-        if code := startup.first_invite(self._app):
+        if code := self._first_invite():
             log.warning("open_this_invite_to_subscribe", link=f"https://t.me/{self.username}?start={code}")
 
     def stop(self) -> None:
@@ -86,7 +86,7 @@ class TelegramChannel(Channel):
 
     def _translate(self, update: Update) -> Received | None:
         try:
-            return updates.translate(update, self.username, self._app.now())
+            return updates.translate(update, self.username, self._now())
         except Exception:
             log.exception("update_unreadable", update=update.update_id)
             return None

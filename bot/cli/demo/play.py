@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 from rich.console import Console
 from rich.text import Text
 
-from bot.app import App, open_app
 from bot.channels import registry
 from bot.channels.terminal import CHAT, Terminal
+from bot.runtime.app import RuntimeApp
 from bot.runtime.inline import poll, settle
 from bot.settings import Settings
 from bot.sources.files.post_file import read_posts
-from bot.sources.registry import offer_to_everyone
+from bot.wiring import open_app
 from engine.knowledge.tables import import_tables
 from engine.text.casing import fold
 from storage.people import digests, subscribers
@@ -38,7 +38,7 @@ class _Clock:
 
 @dataclass
 class Demo:
-    app: App
+    app: RuntimeApp
     terminal: Terminal
     console: Console
     clock: _Clock
@@ -83,7 +83,7 @@ def open_demo(console: Console, language: str = "en") -> Iterator[Demo]:
         registry.add(app, terminal)
         # The other authors stand in for the news feeds, so that typed interests have something to find.
         authors = {post.author for post in read_posts(SAMPLES / "posts.jsonl")}
-        offer_to_everyone(app, (author for author in authors if not SUBSCRIBE.endswith(author.key)))
+        app.general_feeds.extend(author for author in authors if not SUBSCRIBE.endswith(author.key))
         yield Demo(app, terminal, console, clock)
 
 

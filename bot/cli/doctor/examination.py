@@ -4,11 +4,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bot.app import Clock, open_app
+from bot.app import Clock
 from bot.cli.doctor import files, services, setup, stored
 from bot.cli.doctor.finding import Finding
 from bot.logs import secret_hider
 from bot.settings import Settings
+from bot.wiring import open_app
 from engine.errors import InputError
 from storage.database.inspection import cause_of
 
@@ -33,7 +34,7 @@ def examine(now: Clock) -> Iterator[tuple[str, Finding]]:
             "Telegram": services.telegram(app),
             "X": services.x(app),
             "Budget": stored.budget(settings, now()),
-            "Sources": stored.sources(settings),
+            "Sources": stored.sources(settings, app),
             "Models": files.models(),
             "Knowledge": files.knowledge(settings, now().date()),
         }

@@ -9,7 +9,7 @@ from bot.channels.telegram.channel import TelegramChannel
 from bot.cli.doctor.finding import Finding
 from bot.sources.source import SourceError
 from bot.sources.x.api import USER_KEYS, Api
-from bot.sources.x.budget import Payer
+from bot.sources.x.budget import Budget, Payer, XSettings
 from bot.sources.x.wire import Answer
 
 _USER_KEYS = ("x_api_key", "x_api_secret", "x_access_token", "x_access_token_secret")
@@ -24,7 +24,7 @@ def telegram(app: App) -> Iterator[Finding]:
             yield Finding("problem", "There is no token, so nobody can reach the bot.", remedy)
         return
     try:
-        yield Finding("ok", f"The token is that of @{TelegramChannel(app).check_token()}.")
+        yield Finding("ok", f"The token is that of @{TelegramChannel(app, {}, lambda: None).check_token()}.")
     except ChannelError as error:
         yield Finding("problem", f"It cannot be reached ({error}).", "Check the network and TELEGRAM_API_URL.")
 
@@ -45,7 +45,7 @@ def x(app: App) -> Iterator[Finding]:
 def _bearer_token(app: App) -> Finding:
     try:
         # X bills for posts and users read, and this answer has neither.
-        Api(app).get(Payer(), "/2/usage/tweets", {}, Answer[dict[str, Any]])
+        Api(app, Budget(app, XSettings.load())).get(Payer(), "/2/usage/tweets", {}, Answer[dict[str, Any]])
     except SourceError as error:
         if error.problem == "credentials":
             return Finding("problem", str(error))

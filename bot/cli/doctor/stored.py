@@ -10,9 +10,7 @@ import sqlalchemy as sa
 
 from bot.cli.doctor.finding import Finding
 from bot.settings import Settings
-from bot.sources.feeds.defaults import DEFAULT_FEEDS
-from bot.sources.feeds.source import feed_account
-from bot.sources.registry import KINDS
+from bot.sources.registry import SourcesApp
 from bot.sources.x.budget import XSettings, dollars, millionths
 from engine.errors import InputError
 from storage.content import cursors, spend
@@ -83,14 +81,13 @@ def budget(settings: Settings, now: datetime) -> Iterator[Finding]:
         yield Finding("ok", state)
 
 
-def sources(settings: Settings) -> Iterator[Finding]:
+def sources(settings: Settings, app: SourcesApp) -> Iterator[Finding]:
     """From the bot's last tries: no source is asked now."""
-    urls = DEFAULT_FEEDS if settings.quartile_feeds is None else settings.quartile_feeds
-    feeds = {feed.key: feed for feed in map(feed_account, urls)}
+    feeds = {feed.key: feed for feed in app.general_feeds}
     holds = _read(settings, cursors.holds) or {}
     failing = [one for one in (_read(settings, lambda c: cursors.of(c, feeds)) or {}).values() if one.failing_since]
     for hold in holds.values():
-        text = f"{KINDS[hold.source].name} has failed since {hold.since:%d %b %H:%M} UTC: {hold.detail}"
+        text = f"{app.sources[hold.source].name} has failed since {hold.since:%d %b %H:%M} UTC: {hold.detail}"
         yield Finding("note", text, "The bot keeps trying, and resumes by itself.")
     for one in failing:
         text = f"The feed {feeds[one.account].name} has failed since {one.failing_since:%d %b} ({one.problem})."

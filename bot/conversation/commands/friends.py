@@ -23,7 +23,6 @@ from bot.conversation.lookup import (
 from bot.conversation.request import Commit, Next, RequestContext
 from bot.conversation.turn import Turn
 from bot.messages import Span
-from bot.sources.registry import general_feeds
 from engine.posts import Account, source_of
 from engine.text.casing import fold
 from storage.content import accounts
@@ -58,7 +57,7 @@ def show(turn: Turn, _typed: str) -> None:
         listing("friends.own", {key for key in tied["own"] if key in known and known[key].handle}),
         listing("friends.chosen", tied["chosen"]),
         listing("friends.dropped", tied["dropped"]),
-        listing("friends.feeds", {feed.key for feed in general_feeds(turn.app)} - tied["dropped"] - tied["chosen"]),
+        listing("friends.feeds", {feed.key for feed in turn.app.general_feeds} - tied["dropped"] - tied["chosen"]),
     ]
     ranked = join([words("friends.title"), *lines], "\n") if lines else words("friends.none")
     turn.send(ranked, join(others, "\n"), words("friends.how"))
@@ -78,7 +77,7 @@ def follow(turn: Turn, typed: str) -> None:
         choices = (
             [] if typed.startswith("@") else [Choice(turn.words.text("join.as_interest", name=typed), f"like {typed}")]
         )
-        turn.ask(explain_lookup(turn.words, Lookup(items[0])), choices, typed="follow")
+        turn.ask(explain_lookup(turn, Lookup(items[0])), choices, typed="follow")
     elif turn.request("follow", "lookups", accounts=items):
         turn.progress(turn.words("join.looking", name=turn.words.listing(shorten(x, 60) for x in items)), first=True)
 
@@ -106,16 +105,16 @@ def gather_friends(work: RequestContext) -> Commit:
     def finish(turn: Turn) -> Next | None:
         ties.remove(turn.connection, turn.id, "chosen", (account.key for account in hidden))
         added = [account for account in found if account not in hidden]
-        notes = [_add(turn, added), *(explain_lookup(turn.words, one) for one in lookups if not one.found)]
+        notes = [_add(turn, added), *(explain_lookup(turn, one) for one in lookups if not one.found)]
         notes += [
-            explain_problem(turn.words, label(one), errors[one.key].problem, source_of(one.key))
+            explain_problem(turn, label(one), errors[one.key].problem, source_of(one.key))
             for one in found
             if one.key in errors
         ]
         if unsure := [lookup for lookup in lookups if len(lookup.found) > 1]:
             notes.append(turn.words("account.which", name=turn.words.listing(lookup.typed for lookup in unsure)))
             options = [option for lookup in unsure for option in lookup.found.items()]
-            choices = [Choice(label_with_source(turn.words, one), f"follow {at}") for at, one in options]
+            choices = [Choice(label_with_source(turn, one), f"follow {at}") for at, one in options]
             turn.ask(join(notes, "\n"), choices, replaces=turn.progress_subject)
         elif added and turn.subscriber.status == "joining":
             return joining.welcome_next([], [], notes)
@@ -142,7 +141,7 @@ def unfollow(turn: Turn, typed: str) -> None:
         names = {key: fold(label(account)) for key, account in known.items()}
         close = process.extract(fold(item), names, score_cutoff=_CLOSE_SPELLING, limit=4)
         options = found or [known[key] for _, _, key in close]
-        choices = [Choice(label_with_source(turn.words, account), f"drop {account.key}") for account in options]
+        choices = [Choice(label_with_source(turn, account), f"drop {account.key}") for account in options]
         key = "account.which" if found else "friends.not_found_close" if close else "friends.not_found"
         turn.ask(turn.words(key, name=shorten(item, 80)), choices)
 

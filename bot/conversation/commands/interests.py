@@ -10,7 +10,6 @@ from rapidfuzz import process
 from bot.conversation.commands.preferences import Subject, apply, comparable, drop, subject_of
 from bot.conversation.i18n import Piece, Words, join, shorten
 from bot.conversation.lookup import label
-from bot.conversation.rendering.titles import titles_in
 from bot.conversation.request import Commit, RequestContext
 from bot.conversation.turn import Turn
 from bot.messages import Attachment, Button, Span
@@ -180,7 +179,7 @@ def draw(work: RequestContext) -> Commit:
         liked = [one for one in _visible(interests.top(connection, subscriber_id), stated) if one.weight > 0]
         ranks = interests.friends_of(connection, subscriber_id)
         friends = {key: label(account) for key, account in accounts.by_keys(connection, ranks).items()}
-    you, title = words.text("picture.you"), titles_in(work.app, words.language)
+    you, title = words.text("picture.you"), work.app.titles.in_language(words.language)
     nodes = [
         Node(one.label, "Thing", 1.0, {you: 1.0}) for one in stated if (one.kind, one.stance) == ("phrase", "more")
     ]

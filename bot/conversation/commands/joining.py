@@ -106,9 +106,9 @@ def gather_accounts(work: RequestContext) -> Commit:
 
     def finish(turn: Turn) -> Next | None:
         ties.remove(turn.connection, turn.id, "own", (account.key for account in hidden))
-        notes = [explain_lookup(turn.words, lookup) for lookup in lookups if not lookup.found]
+        notes = [explain_lookup(turn, lookup) for lookup in lookups if not lookup.found]
         notes += [
-            explain_problem(turn.words, label(one), errors[one.key].problem, source_of(one.key))
+            explain_problem(turn, label(one), errors[one.key].problem, source_of(one.key))
             for one in found
             if one.key in errors
         ]
@@ -151,7 +151,7 @@ def _ask_again(turn: Turn, notes: Sequence[Piece], lookup: Lookup) -> None:
     choices = []
     if len(lookup.found) > 1:
         notes = [*notes, turn.words("account.which", name=lookup.typed)]
-        choices = [Choice(label_with_source(turn.words, one), f"subscribe {at}") for at, one in lookup.found.items()]
+        choices = [Choice(label_with_source(turn, one), f"subscribe {at}") for at, one in lookup.found.items()]
     elif not lookup.found and (not is_address(lookup.typed) or may_be_a_name(lookup.typed)):
         choices = [Choice(turn.words.text("join.as_interest", name=lookup.typed), f"interest {lookup.typed}")]
     turn.ask(join(notes, "\n"), choices, typed="subscribe", replaces=turn.progress_subject)

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from bot.app import App
 from bot.conversation import limits
+from bot.conversation.app import ChatApp
 from bot.conversation.commands.settings import apply_schedule, describe_moment, describe_next
 from bot.conversation.i18n import join, shorten
 from bot.conversation.parsing.times import parse_weekdays
@@ -127,11 +127,10 @@ def delete(turn: Turn, _typed: str) -> None:
     turn.say("delete.done" if turn.app.settings.quartile_signup == "open" else "delete.done_invite")
 
 
-def erase(app: App, connection: sa.Connection, subscriber: Subscriber) -> None:
+def erase(app: ChatApp, connection: sa.Connection, subscriber: Subscriber) -> None:
     """Remove every row about them, and what was collected from their own accounts and feeds for them alone."""
-    from bot.sources.registry import general_feeds
 
-    theirs = profiles.accounts_for_them_alone(connection, subscriber.id) - {feed.key for feed in general_feeds(app)}
+    theirs = profiles.accounts_for_them_alone(connection, subscriber.id) - {feed.key for feed in app.general_feeds}
     shown = profiles.copies_shown(connection, subscriber.id)
     subscribers.remove(connection, subscriber.id)
     profiles.forget_copies(connection, shown)

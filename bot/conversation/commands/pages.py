@@ -4,7 +4,7 @@ from bot.conversation.rendering.cards import present
 from bot.conversation.request import Commit, Next, RequestContext
 from bot.conversation.turn import Turn
 from bot.digests.page import PlannedPage
-from bot.jobs.compose import record
+from bot.digests.recording import record
 from storage.messaging import requests
 from storage.people import digests
 from storage.people.dialogues import Choice

@@ -142,7 +142,7 @@ def find_authors(work: RequestContext) -> Commit:
     def finish(turn: Turn) -> None:
         found = [account for lookup in lookups for account in lookup.found.values()]
         apply(turn, [Subject("author", account.key, label(account)) for account in found], work.details["stance"])
-        if failed := [explain_lookup(turn.words, lookup) for lookup in lookups if not lookup.found]:
+        if failed := [explain_lookup(turn, lookup) for lookup in lookups if not lookup.found]:
             turn.send(*failed)
 
     return finish

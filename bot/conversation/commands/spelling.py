@@ -29,9 +29,8 @@ _PROPER = Kind.TITLE | Kind.SHORT_TITLE | Kind.SURNAME | Kind.INITIALS | Kind.OW
 
 def check(work: RequestContext) -> Commit:
     """Offer names for a misspelt phrase, and widen a mute to the entity that it names, under all its aliases."""
-    from bot.digests.models import models
 
-    loaded, typed, stance = models(work.app), work.details["phrases"], work.details["stance"]
+    loaded, typed, stance = work.app.models(), work.details["phrases"], work.details["stance"]
     with work.app.db.connect() as connection:
         seen = [*profiles.recent_entity_names(connection), *profiles.entity_names(connection, work.subscriber.id)]
     names = {

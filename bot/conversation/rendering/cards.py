@@ -7,7 +7,7 @@ from typing import Literal
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from bot.app import App
+from bot.conversation.app import ChatApp
 from bot.conversation.commands.settings import describe_moment
 from bot.conversation.i18n import Piece, Words, join, plain, shorten
 from bot.conversation.lookup import label, source_name, web_link
@@ -119,7 +119,7 @@ def _preview(post: Post) -> str:
 
 
 def send_page(
-    app: App,
+    app: ChatApp,
     connection: sa.Connection,
     subscriber: Subscriber,
     page: PlannedPage,
@@ -138,7 +138,7 @@ def present(turn: Turn, page: PlannedPage, cards: Sequence[Card], replaces: str 
     outages = [
         words(
             "digest.outage_budget" if outage.problem == "budget" else "digest.outage",
-            source=source_name(words, outage.source),
+            source=source_name(turn, outage.source),
             since=describe_moment(turn, outage.since),
         )
         for outage in page.outages

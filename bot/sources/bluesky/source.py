@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from bot.app import App
 from bot.sources.bluesky.posts import Item, Profile, View, post_uri, to_post
 from bot.sources.http.client import Web, well_formed
 from bot.sources.paging import MAX_PAGES, Batch, Position, walk
@@ -44,9 +43,8 @@ class _Failure(Struct):
 
 
 class Bluesky:
-    def __init__(self, app: App) -> None:
-        self._web = app.part(Web)
-        self._url = app.settings.quartile_bluesky_url
+    def __init__(self, web: Web, url: str) -> None:
+        self._web, self._url = web, url
 
     def resolve(self, address: str) -> Account:
         return _readable(self._call("app.bsky.actor.getProfile", Profile, actor=address.removeprefix("@").lower()))

@@ -1,5 +1,10 @@
 """The news feeds offered to everyone unless QUARTILE_FEEDS names others. The addresses have not been tried live."""
 
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from engine.posts import Account
+
 DEFAULT_FEEDS = (
     # World and politics
     "https://feeds.bbci.co.uk/news/world/rss.xml",
@@ -40,3 +45,14 @@ DEFAULT_FEEDS = (
     "https://www.hurriyet.com.tr/rss/spor",
     "https://www.aa.com.tr/tr/rss/default?cat=kultur",
 )
+
+
+def general_feeds(configured: Sequence[str] | None) -> list[Account]:
+    return [feed_account(url) for url in (DEFAULT_FEEDS if configured is None else configured)]
+
+
+def feed_account(url: str) -> Account:
+    """The feed before it has been read, named after its host."""
+    parts = urlsplit(url)
+    host = parts.netloc.rpartition("@")[2]
+    return Account(f"feed:{url}", "", host.removeprefix("www."), f"{parts.scheme}://{host}/")

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from urllib.parse import urlsplit
 
 import msgspec
 from msgspec.structs import replace
 
-from bot.app import App
+from bot.app import Clock
 from bot.sources.feeds.dates import entry_time
-from bot.sources.feeds.defaults import DEFAULT_FEEDS
+from bot.sources.feeds.defaults import DEFAULT_FEEDS, feed_account
 from bot.sources.feeds.entries import Feed, entry_post, fingerprint, parse_feed
 from bot.sources.http.client import Answer, Web
 from bot.sources.http.guard import UnknownHost
@@ -17,8 +16,6 @@ from bot.sources.markup import parse_html
 from bot.sources.source import FetchedPage, SourceError
 from engine.posts import Account, Post, local_id
 from engine.text.links import web_link
-
-__all__ = ["DEFAULT_FEEDS", "Feeds", "feed_account"]
 
 MAX_GUESSES = 3
 """Addresses tried when a URL turns out to be a web page."""
@@ -43,18 +40,10 @@ class _Cursor(msgspec.Struct, omit_defaults=True):
     read_at: datetime | None = None
 
 
-def feed_account(url: str) -> Account:
-    """The feed before it has been read, named after its host."""
-    parts = urlsplit(url)
-    host = parts.netloc.rpartition("@")[2]
-    return Account(f"feed:{url}", "", host.removeprefix("www."), f"{parts.scheme}://{host}/")
-
-
 class Feeds:
-    def __init__(self, app: App) -> None:
-        self._web = app.part(Web)
-        self._now = app.now
-        self._operators = DEFAULT_FEEDS if app.settings.quartile_feeds is None else app.settings.quartile_feeds
+    def __init__(self, web: Web, now: Clock, configured: Sequence[str] | None) -> None:
+        self._web, self._now = web, now
+        self._operators = DEFAULT_FEEDS if configured is None else configured
 
     def resolve(self, address: str) -> Account:
         """The feed at the URL, or the one that the page there announces."""

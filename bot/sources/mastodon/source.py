@@ -12,7 +12,7 @@ import httpx
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.app import App
+from bot.app import Clock
 from bot.sources.http.client import Answer, Web, well_formed
 from bot.sources.http.guard import UnknownHost
 from bot.sources.mastodon.posts import Person, Status, host_of, to_post
@@ -55,9 +55,8 @@ class _Home:
 
 
 class Mastodon:
-    def __init__(self, app: App) -> None:
-        self._web = app.part(Web)
-        self._now = app.now
+    def __init__(self, web: Web, now: Clock) -> None:
+        self._web, self._now = web, now
 
     def resolve(self, address: str) -> Account:
         try:

@@ -81,10 +81,10 @@ def _plain(secret: SecretStr | None) -> str | None:
 
 
 class Api:
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, budget: Budget) -> None:
         settings = app.settings
         self._now = app.now
-        self.budget = app.part(Budget)
+        self.budget = budget
         keys = (settings.x_api_key, settings.x_api_secret, settings.x_access_token, settings.x_access_token_secret)
         self.has_user_keys = all(keys)
         self._has_bearer = bool(settings.x_bearer_token)

@@ -44,10 +44,6 @@ class XSettings(Environment):
     x_price_dm_sent: Price = 0.015
 
 
-def x_settings(_app: App) -> XSettings:
-    return XSettings.load()
-
-
 def millionths(dollars: float) -> int:
     return round(dollars * MILLIONTHS)
 
@@ -85,9 +81,8 @@ class Reservation:
 
 
 class Budget:
-    def __init__(self, app: App) -> None:
-        self._app = app
-        given = self._given = app.part(x_settings)
+    def __init__(self, app: App, given: XSettings) -> None:
+        self._app, self._given = app, given
         self.total = millionths(app.settings.x_daily_budget)
         self.prices: dict[str, int] = {
             "post": millionths(given.x_price_post),

@@ -60,12 +60,11 @@ class _Vocabulary:
 
 
 class XSource:
-    def __init__(self, app: App) -> None:
-        self._app = app
-        self._api = app.part(Api)
+    def __init__(self, app: App, api: Api) -> None:
+        self._app, self._api = app, api
         self._vocabulary = _Vocabulary()
         self._payer = Payer()
-        self._prices = self._api.budget.prices
+        self.budget, self._prices = api.budget, api.budget.prices
 
     def paid_by(self, subscriber_id: int | None) -> "XSource":
         view = copy(self)

@@ -6,7 +6,8 @@ import pytest
 from bot.digests.planning import plan_page
 from bot.digests.profiles import rebuild
 from bot.digests.rating import rate
-from bot.jobs import annotate, compose
+from bot.digests.recording import record
+from bot.jobs import annotate
 from engine.posts import Account, Post
 from storage.content import posts
 from storage.people import digests, interests, subscribers, ties
@@ -45,7 +46,7 @@ class World:
     def send(self, subscriber, more=False):
         page = plan_page(self.app, subscriber, more)
         with self.app.db.begin() as connection:
-            return compose.record(self.app, connection, subscriber, page)
+            return record(self.app, connection, subscriber, page)
 
     def rate(self, subscriber, card, value):
         with self.app.db.begin() as connection:

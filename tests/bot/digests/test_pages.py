@@ -2,7 +2,6 @@ import pytest
 import sqlalchemy as sa
 
 from bot.digests import candidate_cache
-from bot.digests.models import models
 from bot.digests.planning import plan_page
 from bot.digests.profiles import current_reader
 from bot.jobs import batches, compose
@@ -129,4 +128,4 @@ def test_more_follows_than_one_statement_takes_can_be_read(world):
             subscriber.id, sa.literal("follows"), sa.literal("file:").concat(sa.cast(numbers.c.n, sa.Text))
         )
         connection.execute(ties.ties.insert().from_select(ties.ties.c.keys(), rows))
-    assert "file:ada" in current_reader(world.app, subscriber.id, models(world.app))[1]
+    assert "file:ada" in current_reader(world.app, subscriber.id, world.app.models())[1]

@@ -1,4 +1,3 @@
-from bot.digests.models import models
 from engine.entities.annotator import Annotator
 from engine.knowledge.tables import import_tables
 from engine.readers import Preference
@@ -15,7 +14,7 @@ def install(app, title, *redirects):
     (tables / "entities.tsv").write_text(f"key\ttype\tpopularity\n{title}\tPerson\t9000\n")
     (tables / "redirects.tsv").write_text("title\ttarget\n" + "".join(f"{old}\t{title}\n" for old in redirects))
     import_tables(tables, app.settings.knowledge_folder)
-    models(app)
+    app.models()
 
 
 def test_a_rating_follows_its_entity_to_a_link_and_a_new_title_even_without_the_text(world):
@@ -49,7 +48,7 @@ def test_vectors_of_another_version_are_never_read(world):
     with world.app.db.connect() as connection:
         same, other = (
             annotations.by_ids(connection, [post.id], version)[post.id].annotation
-            for version in (models(world.app).annotator.vector_version, "another")
+            for version in (world.app.models().annotator.vector_version, "another")
         )
     assert same.vector and not other.vector
     assert same.mentions == other.mentions != ()

@@ -5,7 +5,7 @@ import time
 import psutil
 import pytest
 
-from bot.jobs.knowledge import JOB, Keeper
+from bot.jobs.knowledge import JOB
 from engine.annotations import Annotation
 from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.tables import import_tables
@@ -32,7 +32,7 @@ def tick(app):
 
 
 def settle(app):
-    wait_for(lambda: tick(app) or app.part(Keeper).build is None)
+    wait_for(lambda: tick(app) or app.knowledge_keeper().build is None)
 
 
 def told(app):
@@ -62,8 +62,8 @@ def test_it_builds_by_itself_survives_a_killed_refresh_and_follows_renames(serve
     server.flowing.clear()
     tick(app)
     wait_for(lambda: server.downloads(path))
-    assert psutil.Process(app.part(Keeper).build.pid).nice() == 19
-    os.kill(app.part(Keeper).build.pid, signal.SIGKILL)
+    assert psutil.Process(app.knowledge_keeper().build.pid).nice() == 19
+    os.kill(app.knowledge_keeper().build.pid, signal.SIGKILL)
     settle(app)
     assert "ended by signal 9" in told(app)
     assert base(app).version == first.version
@@ -82,7 +82,7 @@ def test_the_build_ends_with_the_bot(server, make_app):
     app = make_app(quartile_wikis="simplewiki")
     tick(app)
     wait_for(lambda: server.downloads(path))
-    build = app.part(Keeper).build
+    build = app.knowledge_keeper().build
     # All that a killed bot does for its child.
     build._process.stdin.close()
     wait_for(lambda: not build.running())

@@ -21,7 +21,7 @@ def test_a_failed_unit_a_killed_child_and_idleness_each_cost_nothing_later(app, 
     def children():
         return set(psutil.Process().children()) - others
 
-    with closing(Child(app.settings, urgent=False)) as background:
+    with closing(Child(app, urgent=False)) as background:
         with pytest.raises(UnitFailed, match="job_error"):
             background.run(Unit("silence", "not a number"))
         [first] = children()

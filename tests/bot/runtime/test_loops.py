@@ -256,7 +256,7 @@ def test_health_and_metrics_show_trouble_and_lateness(make_app, clock):
         with urlopen(f"http://{address}/metrics") as metrics, urlopen(f"http://{address}/health") as health:
             assert b'quartile_outbox_age_seconds{channel="telegram"} 90.0' in metrics.read()
             assert json.load(health)["healthy"]
-        app.part(monitor.watched_loops).add(loop := Loop("poll-telegram"))
+        app.watched_loops.add(loop := Loop("poll-telegram"))
         loop.failures = monitor.FAILURES
         with pytest.raises(HTTPError, match="503") as raised:
             urlopen(f"http://{address}/health")

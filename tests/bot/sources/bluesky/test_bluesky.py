@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from bot.sources.addresses import bluesky_post_id, parse_post_link
-from bot.sources.bluesky.source import Bluesky
+from bot.sources.registry import source_for
 from engine.posts import Link, Media
 from tests.bot.sources.reading import Reader, fails
 from tests.servers.bluesky import BlueskyServer, label, stamp
@@ -24,7 +24,7 @@ def server(clock):
 
 @pytest.fixture
 def source(make_app, server):
-    return Bluesky(make_app(**server.settings))
+    return source_for(make_app(**server.settings), "bluesky")
 
 
 @pytest.fixture

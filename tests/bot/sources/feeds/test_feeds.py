@@ -4,7 +4,8 @@ import pytest
 
 from bot.sources.addresses import Address, parse_address
 from bot.sources.feeds import parser
-from bot.sources.feeds.source import DEFAULT_FEEDS, Feeds, feed_account
+from bot.sources.feeds.defaults import DEFAULT_FEEDS, feed_account
+from bot.sources.registry import source_for
 from engine.posts import Link, Media
 from tests.bot.sources.reading import EVER, Reader, fails
 from tests.servers.feeds import FeedServer, item, rss
@@ -30,7 +31,7 @@ def site(clock):
 
 @pytest.fixture
 def source(make_app, site):
-    return Feeds(make_app(**site.settings))
+    return source_for(make_app(**site.settings), "feed")
 
 
 def test_c3_an_entry_is_its_title_and_summary_as_plain_text(source, site):
@@ -222,7 +223,7 @@ def test_a5_a_failure_loses_nothing(source, site, reply, problem):
 def test_the_operators_feed_may_be_private_but_opens_nothing_else(make_app, site):
     news, private = site.feed(), site.feed()
     news.add("From the intranet")
-    source = Feeds(make_app(quartile_feeds=news.url))
+    source = source_for(make_app(quartile_feeds=news.url), "feed")
     [page] = source.fetch(feed_account(news.url), "", EVER, 10)
     assert [post.text for post in page.posts] == ["From the intranet"]
     with fails("refused", "not a public address"):

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from bot.sources.addresses import parse_address, parse_post_link
-from bot.sources.mastodon.source import Mastodon
+from bot.sources.registry import source_for
 from engine.posts import Link, Media
 from tests.bot.sources.reading import Reader, fails
 from tests.servers.mastodon import MastodonServer
@@ -30,7 +30,7 @@ def other(clock):
 
 @pytest.fixture
 def source(make_app, server, other):
-    return Mastodon(make_app(quartile_private_hosts=f"{server.host},{other.host}"))
+    return source_for(make_app(quartile_private_hosts=f"{server.host},{other.host}"), "mastodon")
 
 
 @pytest.fixture
@@ -193,7 +193,7 @@ def test_follows_are_paged_and_read_from_their_own_servers(reader, other, ada):
 
 def test_an_address_at_another_domain_leads_to_its_server(make_app, server, ada):
     with WebServer() as domain:
-        source = Mastodon(make_app(quartile_private_hosts=f"{server.host},{domain.host}"))
+        source = source_for(make_app(quartile_private_hosts=f"{server.host},{domain.host}"), "mastodon")
         with fails("not_found", "not a Mastodon server"):
             source.resolve(f"ada@{domain.host}")
         links = [{"rel": "self", "type": "application/activity+json", "href": f"{server.url}/users/Ada"}]
@@ -207,19 +207,19 @@ def test_a_domain_with_an_api_of_its_own_still_leads_to_its_server(make_app, ser
     with WebServer() as domain:
         domain.pages["/api/v1/accounts/lookup"] = Reply(404, {"error": "No such route"})
         domain.pages["/.well-known/webfinger"] = Reply(body={"links": [{"rel": "self", "href": f"{server.url}/ada"}]})
-        source = Mastodon(make_app(quartile_private_hosts=f"{server.host},{domain.host}"))
+        source = source_for(make_app(quartile_private_hosts=f"{server.host},{domain.host}"), "mastodon")
         assert source.resolve(f"ada@{domain.host}") == source.resolve(ada.address)
 
 
 def test_a1_a_firewall_is_not_taken_for_a_missing_account(make_app, server, ada):
     server.fault = lambda _: Reply(403, "<title>Just a moment...</title>")
     with fails("protected", "does not let this bot"):
-        Mastodon(make_app(**server.settings)).resolve(ada.address)
+        source_for(make_app(**server.settings), "mastodon").resolve(ada.address)
 
 
 def test_a_private_server_is_refused_unless_listed(make_app, server, ada):
     with fails("refused", "not a public address"):
-        Mastodon(make_app()).resolve(ada.address)
+        source_for(make_app(), "mastodon").resolve(ada.address)
     assert server.connections == 0
 
 

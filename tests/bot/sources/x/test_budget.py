@@ -15,7 +15,7 @@ from bot.sources.addresses import Address
 from bot.sources.registry import source_for
 from bot.sources.source import SourceError
 from bot.sources.x import api
-from bot.sources.x.budget import MILLIONTHS, Budget, Payer, fair_shares
+from bot.sources.x.budget import MILLIONTHS, Payer, fair_shares
 from engine.errors import InputError
 from storage.content import posts, spend
 from storage.messaging import alerts, outbox
@@ -185,9 +185,9 @@ class TestOnOneDatabase:
 
     def test_a_request_across_midnight_counts_on_both_days(self, make_app, x, clock):
         app = make_app(**x.settings)
-        reserved = app.part(Budget).reserve(Payer(), 10_000)
+        reserved = source_for(app, "x").budget.reserve(Payer(), 10_000)
         clock.advance(days=1)
-        app.part(Budget).settle(reserved, {"user:1"})
+        source_for(app, "x").budget.settle(reserved, {"user:1"})
         with app.db.connect() as connection:
             assert [day.total for day in spend.since(connection, reserved.day)] == [10_000, 10_000]
 

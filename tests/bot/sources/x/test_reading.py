@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.channels.x_dm import XDirectMessages
+from bot.channels.registry import channels
 from bot.collecting import health
 from bot.collecting.gather import resolve
 from bot.messages import Outgoing, Span
@@ -219,7 +219,7 @@ def test_requests_and_answers_agree_with_the_specification(shared, x, app, sourc
     x.post("ada", "@bo Yes", reply=quoted)
     x.user("ada").follows.append(x.user("bo"))
     x.dm("ada", "follow https://example.org")
-    ada, channel = source.resolve("ada"), XDirectMessages(app)
+    ada, channel = source.resolve("ada"), channels(app)["x"]
     read(source, x.user("ada"))
     source.follows(ada, 10)
     source.gone([quoted.key, "x:1"])

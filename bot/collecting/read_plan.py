@@ -7,12 +7,11 @@ from typing import cast
 
 import structlog
 
-from bot.app import App
 from bot.collecting import health
 from bot.collecting.fetching import Order, Progress, fetch_all, is_stale
-from bot.sources.registry import source_for
+from bot.sources.registry import SourcesApp, source_for
 from bot.sources.source import SourceError
-from bot.sources.x.budget import SMALLEST_PAGE, Budget, Payer
+from bot.sources.x.budget import SMALLEST_PAGE, Payer
 from bot.sources.x.cursor import Timeline
 from bot.sources.x.parsing import has_id
 from bot.sources.x.source import SHOWN_FOR, XSource
@@ -57,10 +56,10 @@ def priority(rank: float, posts_per_day: float) -> float:
 class Round:
     """One round of reading X for one subscriber."""
 
-    def __init__(self, app: App, subscriber_id: int) -> None:
+    def __init__(self, app: SourcesApp, subscriber_id: int) -> None:
         self._app, self._id = app, subscriber_id
-        self._budget, self._payer = app.part(Budget), Payer("reading", subscriber_id)
         self._source = cast(XSource, source_for(app, "x", subscriber_id))
+        self._budget, self._payer = self._source.budget, Payer("reading", subscriber_id)
         with app.db.connect() as connection:
             subscriber = subscribers.get(connection, subscriber_id)
             self._last_round = cursors.noted(connection, "paid_at", [subscriber_id]).get(subscriber_id)

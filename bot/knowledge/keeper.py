@@ -1,0 +1,93 @@
+"""Decides when this machine's knowledge base is built, and tells the operator how that went."""
+
+import platform
+from datetime import timedelta
+
+import structlog
+
+from bot import alerts
+from bot.app import App
+from bot.knowledge.background import BackgroundBuild
+from bot.knowledge.refresh import configured_wikis, may_replace, newer_dumps
+from bot.knowledge.wiki_names import wiki_language
+from bot.knowledge.wikimedia import describe
+from engine.errors import InputError
+from engine.knowledge.manifest import read_manifest
+from storage.content import languages
+
+CHECK_EVERY = timedelta(hours=6)
+FIRST_RETRY, LONGEST_RETRY = timedelta(minutes=15), timedelta(days=1)
+RECENT = timedelta(days=7)
+MANY_POSTS, LARGE_SHARE = 100, 0.1
+
+log = structlog.get_logger()
+
+
+class KnowledgeKeeper:
+    def __init__(self, app: App) -> None:
+        self._app, self._settings = app, app.settings
+        self._next_check, self._retry = app.now(), FIRST_RETRY
+        self._failure_key = f"knowledge-failed:{platform.node()}"
+        self.build: BackgroundBuild | None = None
+        app.closing.callback(self._stop)
+
+    def due(self) -> bool:
+        return not self.build.running() if self.build else self._app.now() >= self._next_check
+
+    def step(self) -> None:
+        if not self.due():
+            return
+        self._next_check = self._app.now() + CHECK_EVERY
+        try:
+            if self.build:
+                self._finish(self.build)
+            else:
+                self._check()
+        except InputError as error:
+            self._next_check, self._retry = self._app.now() + self._retry, min(2 * self._retry, LONGEST_RETRY)
+            log.warning("knowledge_build_failed", cause=str(error))
+            text = f"The knowledge base was not built. {error} Quartile carries on as it is and will try again."
+            alerts.alert(self._app, self._failure_key, text)
+
+    def _check(self) -> None:
+        folder, wikis = self._settings.knowledge_folder, configured_wikis(self._settings)
+        manifest = read_manifest(folder)
+        if manifest and not may_replace(manifest, wikis):
+            log.info("knowledge_kept", folder=str(folder), reason="made by hand, so not replaced from QUARTILE_WIKIS")
+            self._mention_languages(
+                set(manifest.languages), "Run `quartile knowledge build` with {wiki} among its wikis"
+            )
+            return
+        self._mention_languages(set(map(wiki_language, wikis)), "Add {wiki} to QUARTILE_WIKIS")
+        if dumps := newer_dumps(self._settings, wikis, folder, self._app.now().date()):
+            text = f"Downloading {describe(dumps)} to build the knowledge base in the background."
+            log.info("knowledge_build_started", text=text)
+            if manifest is None:
+                alerts.alert(
+                    self._app, "knowledge-first-build", f"{text} To download nothing, set QUARTILE_WIKIS empty."
+                )
+            self.build = BackgroundBuild(self._settings, dumps)
+
+    def _finish(self, build: BackgroundBuild) -> None:
+        failure = build.failure()
+        self._stop()
+        if failure:
+            raise InputError(failure)
+        self._retry = FIRST_RETRY
+        alerts.clear(self._app, self._failure_key)
+        log.info("knowledge_build_finished")
+
+    def _mention_languages(self, covered: set[str], remedy: str) -> None:
+        with self._app.db.connect() as connection:
+            counts = languages.counts(connection, self._app.now() - RECENT)
+        for lang, count in counts.items():
+            share = count / sum(counts.values())
+            if lang not in covered and count >= MANY_POSTS and share >= LARGE_SHARE:
+                text = f"{share:.0%} of this week's posts are in the language {lang!r}, which the knowledge base lacks."
+                advice = remedy.format(wiki=f"{lang}wiki")
+                alerts.alert(self._app, f"knowledge-language:{lang}", f"{text} {advice} to link their names.")
+
+    def _stop(self) -> None:
+        if self.build:
+            self.build.stop()
+        self.build = None

@@ -1,0 +1,167 @@
+"""Builds a process's services, once. A new source or channel is plugged in here.
+
+A service imports its heavy libraries when it is first called for, so a process loads only what its work needs.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from functools import partial
+from threading import RLock
+from typing import TYPE_CHECKING, TypeVar
+
+from bot.app import App, Clock, system_clock
+from bot.channels.channel import Channel, Features
+from bot.channels.registry import ChannelKind
+from bot.channels.telegram import FEATURES as TELEGRAM_FEATURES
+from bot.conversation import startup
+from bot.conversation.rendering.titles import Titles
+from bot.digests.rating import blank_background
+from bot.runtime.app import RuntimeApp
+from bot.runtime.queue import open_task_queue
+from bot.settings import Settings
+from bot.sources.feeds.defaults import general_feeds
+from bot.sources.registry import SourceKind
+from bot.sources.source import Source
+from engine.errors import InputError
+from storage.database.connection import open_database
+
+if TYPE_CHECKING:
+    from bot.digests.candidate_cache import CandidateCache
+    from bot.digests.models import ModelLoader
+    from bot.knowledge.keeper import KnowledgeKeeper
+    from bot.sources.http.client import Web
+    from bot.sources.x.api import Api
+
+T = TypeVar("T")
+HOUR = timedelta(hours=1)
+_LOADING = RLock()
+
+
+def _lazy(make: Callable[[], T]) -> Callable[[], T]:
+    """Made on first use, and only once however many threads ask."""
+    made: list[T] = []
+
+    def get() -> T:
+        if not made:
+            with _LOADING:
+                if not made:
+                    made.append(make())
+        return made[0]
+
+    return get
+
+
+@contextmanager
+def open_app(settings: Settings, now: Clock = system_clock) -> Iterator[RuntimeApp]:
+    try:
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot create QUARTILE_HOME at {settings.home}: {error.strerror}.") from error
+    db = open_database(settings.database)
+    with ExitStack() as closing:
+        closing.callback(db.dispose)
+        yield wire(App(settings, db, now, closing))
+
+
+def wire(app: App) -> RuntimeApp:
+    settings = app.settings
+
+    @_lazy
+    def web() -> "Web":
+        from bot.sources.http.client import Web
+
+        return Web(app)
+
+    @_lazy
+    def x_api() -> "Api":
+        from bot.sources.x.api import Api
+        from bot.sources.x.budget import Budget, XSettings
+
+        return Api(app, Budget(app, XSettings.load()))
+
+    @_lazy
+    def x() -> Source:
+        from bot.sources.x.source import XSource
+
+        return XSource(app, x_api())
+
+    @_lazy
+    def bluesky() -> Source:
+        from bot.sources.bluesky.source import Bluesky
+
+        return Bluesky(web(), settings.quartile_bluesky_url)
+
+    @_lazy
+    def mastodon() -> Source:
+        from bot.sources.mastodon.source import Mastodon
+
+        return Mastodon(web(), app.now)
+
+    @_lazy
+    def feeds() -> Source:
+        from bot.sources.feeds.source import Feeds
+
+        return Feeds(web(), app.now, settings.quartile_feeds)
+
+    @_lazy
+    def post_file() -> Source:
+        from bot.sources.files.source import FileSource
+
+        return FileSource([settings.quartile_posts] if settings.quartile_posts else [], app.now)
+
+    @_lazy
+    def telegram() -> Channel:
+        from bot.channels.telegram.channel import TelegramChannel
+
+        return TelegramChannel(app, startup.menus(), partial(startup.first_invite, app))
+
+    @_lazy
+    def x_messages() -> Channel:
+        from bot.channels.x_dm import XDirectMessages
+
+        return XDirectMessages(app, x_api())
+
+    @_lazy
+    def model_loader() -> "ModelLoader":
+        from bot.digests.models import ModelLoader
+
+        return ModelLoader(app)
+
+    @_lazy
+    def candidate_cache() -> "CandidateCache":
+        from bot.digests.candidate_cache import CandidateCache
+
+        return CandidateCache(app)
+
+    @_lazy
+    def knowledge_keeper() -> "KnowledgeKeeper":
+        from bot.knowledge.keeper import KnowledgeKeeper
+
+        return KnowledgeKeeper(app)
+
+    return RuntimeApp(
+        **vars(app),
+        sources={
+            "x": SourceKind("X", x, None, one_host=True, is_on=settings.has_x_keys),
+            "bluesky": SourceKind("Bluesky", bluesky, 6 * HOUR, one_host=True),
+            "mastodon": SourceKind("Mastodon", mastodon, 6 * HOUR, one_host=False),
+            # A busy feed lists only its last few hours.
+            "feed": SourceKind("News feeds", feeds, HOUR, one_host=False),
+            "file": SourceKind("The post file", post_file, HOUR, one_host=True, is_on=bool(settings.quartile_posts)),
+        },
+        channel_kinds={
+            "telegram": ChannelKind(telegram, TELEGRAM_FEATURES, is_on=bool(settings.telegram_bot_token)),
+            "x": ChannelKind(x_messages, Features(), is_on=bool(settings.x_access_token)),
+        },
+        general_feeds=general_feeds(settings.quartile_feeds),
+        models=lambda: model_loader().current(),
+        candidate_cache=candidate_cache,
+        blank_background=_lazy(partial(blank_background, app.now)),
+        titles=Titles(settings.knowledge_folder),
+        knowledge_keeper=knowledge_keeper,
+        interrupted_requests=set(),
+        task_queue=_lazy(partial(open_task_queue, app)),
+        watched_loops=set(),
+        wire=wire,
+    )

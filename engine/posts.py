@@ -61,6 +61,8 @@ class Reference(Struct, frozen=True, omit_defaults=True, gc=False):
     """Given for quotes only."""
     url: str = ""
     created_at: datetime | None = None
+    gone: bool = False
+    """The post has been deleted, so a quote of it has no text."""
 
 
 class Post(Struct, frozen=True, omit_defaults=True, gc=False):

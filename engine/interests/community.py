@@ -1,6 +1,7 @@
 """What an installation's public posts say about terms and accounts, summarised once for all subscribers."""
 
-from collections.abc import Iterable, Sequence
+import copy
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 import numpy as np
@@ -40,6 +41,7 @@ class Community:
 
     def __init__(self, tally: RunningCounts) -> None:
         self._tally = tally
+        self._latest: Mapping[str, Sequence[Written]] = tally.latest
         self.rarity, self.commonness, self.repost_lift = tally.rarity, tally.commonness, tally.repost_lift
         self.size = len(tally.rows) + 1
         square = (self.size, self.size)
@@ -80,13 +82,19 @@ class Community:
         """A community that has also seen these posts, which this one must not have seen."""
         return Community(self._tally.extended(posts, now))
 
+    def with_latest(self, latest: Mapping[str, Sequence[Written]]) -> "Community":
+        """The same statistics, with these in place of its accounts' latest posts."""
+        community = copy.copy(self)
+        community._latest = latest
+        return community
+
     def rows(self, accounts: Iterable[str]) -> Ints:
         rows, unknown = self._tally.rows, self.size - 1
         return ints([rows.get(key, unknown) for key in accounts])
 
     def latest(self, account: str) -> Sequence[Written]:
         """Oldest first."""
-        return self._tally.latest.get(account, ())
+        return self._latest.get(account, ())
 
 
 def _padded(matrix: Sparse, shape: tuple[int, int]) -> Sparse:

@@ -36,9 +36,16 @@ class Contents(NamedTuple):
             entities.append(count_entities(items))
             categories.append(wikipedia.count_categories(items))
             vectors += [item.annotation.vector for item in items]
-        mentions, kinds = _table(entities), _table(categories)
+        return cls.weighted(_stacked(words), _stacked(entities), _stacked(categories), vectors, community)
+
+    @classmethod
+    def weighted(
+        cls, words: Sparse, entities: Sparse, categories: Sparse, vectors: Sequence[bytes], community: Community
+    ) -> "Contents":
+        """From plain counts."""
+        mentions, kinds = Table.of(entities), Table.of(categories)
         return cls(
-            _by_rarity(_table(words), community, WORDS_FLOOR),
+            _by_rarity(Table.of(words), community, WORDS_FLOOR),
             _by_rarity(mentions, community, ENTITIES_FLOOR),
             Table(kinds.ids, unit_rows(kinds.matrix, kinds.matrix.data, CATEGORIES_FLOOR)),
             mentions,
@@ -51,8 +58,8 @@ class Contents(NamedTuple):
         return Contents(words, entities, categories, mentions, self.vectors[rows])
 
 
-def _table(batches: list[Sparse]) -> Table:
-    return Table.of(batches[0] if len(batches) == 1 else vstack(batches, format="csr"))
+def _stacked(batches: list[Sparse]) -> Sparse:
+    return batches[0] if len(batches) == 1 else vstack(batches, format="csr")
 
 
 def _by_rarity(counts: Table, community: Community, floor: float) -> Table:

@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from itertools import islice, permutations
 from typing import NamedTuple
 
@@ -55,6 +56,14 @@ class Written(NamedTuple):
     entities: tuple[Entity, ...]
 
 
+def written(item: AnnotatedPost) -> Written:
+    return Written(item.post.created_at, tuple(_entity(m.key, m.name, m.type) for m in item.annotation.mentions))
+
+
+_entity = lru_cache(maxsize=16_384)(Entity)
+"""One object for equal entities, to save memory."""
+
+
 def reactions(counts: Counts) -> float:
     return math.log1p(max(0, counts.likes + 2 * counts.reposts + counts.replies))
 
@@ -82,11 +91,8 @@ class RunningCounts:
         tally.rows, tally.latest = dict(self.rows), dict(self.latest)
         tally._fade(max(now, self.now))
         stream = iter(posts)
-        entities: dict[str, Entity] = {}
         while batch := list(islice(stream, BATCH)):
-            tally._add(batch, entities)
-            if len(entities) > PROFILE_ENTRIES // 10:
-                entities.clear()
+            tally._add(batch)
         return tally
 
     def rarity(self, ids: Ints) -> Floats:
@@ -112,7 +118,7 @@ class RunningCounts:
     def _row(self, key: str) -> int:
         return self.rows.setdefault(key, len(self.rows))
 
-    def _add(self, batch: Sequence[AnnotatedPost], entities: dict[str, Entity]) -> None:
+    def _add(self, batch: Sequence[AnnotatedPost]) -> None:
         weights = faded(days_before(self.now, (item.post.created_at for item in batch)), HALF_LIFE_DAYS)
         authors = ints(self._row(item.post.author.key) for item in batch)
         self._add_ties(batch, authors, weights)
@@ -124,7 +130,8 @@ class RunningCounts:
         self.reposts += float(reposted.sum())
         np.add.at(self.frequency_reposted, words.indices % BUCKETS, per_entry(words, reposted))
         self.entities = self._add_terms(self.entities, count_entities(batch), authors, weights)
-        self._add_latest(batch, entities)
+        if self.latest_posts:
+            self._add_latest(batch)
 
     def _add_ties(self, batch: Sequence[AnnotatedPost], authors: Ints, weights: Floats) -> None:
         shares: list[tuple[int, int, float]] = []
@@ -150,10 +157,10 @@ class RunningCounts:
 
     def _add_totals(self, batch: Sequence[AnnotatedPost], authors: Ints, weights: Floats) -> None:
         self.totals = np.pad(self.totals, ((0, len(self.rows) - len(self.totals)), (0, 0)))
-        written = weights * floats(not item.post.repost_of for item in batch)
-        counted = written * floats(item.post.counts is not None for item in batch)
+        own = weights * floats(not item.post.repost_of for item in batch)
+        counted = own * floats(item.post.counts is not None for item in batch)
         received = counted * floats(reactions(item.post.counts) if item.post.counts else 0 for item in batch)
-        np.add.at(self.totals, authors, np.column_stack([written, counted, received]))
+        np.add.at(self.totals, authors, np.column_stack([own, counted, received]))
 
     def _add_terms(self, held: Sparse, counts: Sparse, authors: Ints, weights: Floats) -> Sparse:
         values = per_entry(counts, weights)
@@ -161,16 +168,13 @@ class RunningCounts:
         summed = _sum(held, csr_array((values, (authors[entry_rows(counts)], counts.indices)), (len(self.rows), TERMS)))
         return strongest_entries(summed, np.sqrt(summed.data) * self.rarity(summed.indices), _profile_length(summed))
 
-    def _add_latest(self, batch: Sequence[AnnotatedPost], entities: dict[str, Entity]) -> None:
+    def _add_latest(self, batch: Sequence[AnnotatedPost]) -> None:
         by_author: dict[str, list[AnnotatedPost]] = {}
-        for item in sorted(batch, key=lambda item: item.post.created_at):
+        for item in sorted(batch, key=lambda item: (item.post.created_at, item.post.id)):
             by_author.setdefault(item.post.author.key, []).append(item)
         for author, items in by_author.items():
-            latest = list(self.latest.get(author, ()))
-            for item in items[-self.latest_posts :]:
-                named = (entities.setdefault(m.key, Entity(m.key, m.name, m.type)) for m in item.annotation.mentions)
-                latest.append(Written(item.post.created_at, tuple(named)))
-            self.latest[author] = sorted(latest, key=lambda written: written.at)[-self.latest_posts :]
+            latest = [*self.latest.get(author, ()), *map(written, items[-self.latest_posts :])]
+            self.latest[author] = sorted(latest, key=lambda one: one.at)[-self.latest_posts :]
 
 
 def _empty(columns: int) -> Sparse:

@@ -1,32 +1,53 @@
-"""The candidates of all subscribers, prepared once, and the part of them that one subscriber sees."""
+"""Posts prepared one by one, and the pool of candidates that some of them make together."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, lru_cache
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
-from scipy.sparse import csr_array
 
 from engine.annotations import AnnotatedPost
 from engine.interests.community import Community
 from engine.interests.contents import Contents
-from engine.interests.sparse import Floats, Ints, Sparse, entry_rows, ints
-from engine.interests.terms import addressed_accounts, meanings_of
+from engine.interests.sparse import Floats, Ints, Sparse, count_terms, entry_rows, ints
+from engine.interests.terms import addressed_accounts, count_entities, count_words, meanings_of
 from engine.interests.wikipedia import wikipedia_of
 from engine.knowledge.base import KnowledgeBase
 from engine.posts import Account, Post
 from engine.ranking.phrases import searchable
-from engine.ranking.post_features import PostFeatures
+from engine.ranking.post_features import PostFeatures, shape_of
 
 BATCH = 2_000
-# What a stored candidate is, worst first.
-QUOTED, REPOST, ORIGINAL = range(3)
+# What a copy of a candidate is, best first.
+ORIGINAL, REPOST, QUOTED = range(3)
+_TERM = np.dtype([("id", np.int32), ("count", np.float32)])
 
 _decode = msgspec.msgpack.Decoder(AnnotatedPost).decode
+
+
+class Prepared(msgspec.Struct, frozen=True, gc=False):
+    """What a pool needs of a post. It depends on no other post and no time, so it can be kept and shared."""
+
+    id: str
+    """Of the post that shows the candidate: itself, a repost or a quote."""
+    shown_by: Account
+    shown_at: float
+    copy: int
+    original_id: str
+    writer: Account
+    named: tuple[Account, ...]
+    text: str
+    language: str
+    shape: bytes
+    terms: tuple[bytes, ...]
+    """Its words, entities and categories."""
+    vector: bytes
+    packed: bytes
+    """The post and the rest of its annotation, unpacked only to be shown."""
 
 
 class Candidate(NamedTuple):
@@ -38,95 +59,75 @@ class Candidate(NamedTuple):
     """Who reposted or quoted it, among the accounts that the subscriber sees; earliest first."""
 
 
+def prepare(posts: Iterable[AnnotatedPost], knowledge: KnowledgeBase, quoted: bool = True) -> Iterator[Prepared]:
+    """With `quoted`, the posts that they quote are candidates too."""
+    stream, wikipedia = iter(posts), wikipedia_of(knowledge)
+    while batch := list(islice(stream, BATCH)):
+        copies = [(item.post, REPOST if item.post.repost_of else ORIGINAL, item) for item in batch]
+        copies += [(item.post, QUOTED, inner) for item in batch if quoted and (inner := _quoted_post(item))]
+        items = [item for _, _, item in copies]
+        words = count_words([item.post.content for item in items])
+        tables = map(_packed_rows, (words, count_entities(items), wikipedia.count_categories(items)))
+        yield from map(_prepared, *zip(*copies, strict=True), zip(*tables, strict=True))
+
+
 class Pool:
-    """Never changes, so threads can share it. Posts are held packed, and unpacked only to be shown."""
+    """Never changes, so threads can share it. Trends are those among its posts, whose order does not matter."""
 
     def __init__(
-        self, posts: Iterable[AnnotatedPost], community: Community, knowledge: KnowledgeBase, quoted: bool = True
+        self,
+        posts: Iterable[AnnotatedPost],
+        community: Community,
+        knowledge: KnowledgeBase,
+        quoted: bool = True,
+        prepared: Iterable[Prepared] = (),
     ) -> None:
-        """Reads the posts once, in any order. With `quoted`, the posts that they quote are candidates too."""
+        """Holds `posts`, as `prepare` reads them, and any that are `prepared` already."""
         self.community = community
-        self.rows: dict[str, int] = {}
-        self.accounts: list[Account] = []
-        self.account_rows: dict[str, int] = {}
-        self._packed: list[bytes] = []
-        self._quality: list[int] = []
-        appearances = []
-        for item in posts:
-            post, at = item.post, item.post.created_at.timestamp()
-            row = self._keep(item, REPOST if post.repost_of else ORIGINAL)
-            appearances.append((self._account(post.author), at, row))
-            if quoted and not post.repost_of and (inner := _quoted_post(item)):
-                appearances.append((self._account(post.author), at, self._keep(inner, QUOTED)))
-        self.ids = np.array(list(self.rows), object)
-
-        # Each time that an account wrote or shared a candidate, by account.
-        table = np.array(sorted(appearances)).reshape(-1, 3)
-        self.shown_by, self.shown_at, self.shown = (
-            table[:, 0].astype(np.int32),
-            table[:, 1],
-            table[:, 2].astype(np.int32),
-        )
-
-        self._writers: list[int] = []
-        self._named: list[list[int]] = []
-        self.texts: list[str] = []
+        copies = sorted([*prepared, *prepare(posts, knowledge, quoted)], key=lambda c: (c.copy, c.shown_at, c.id))
+        best: dict[str, Prepared] = {}
+        for copy in copies:
+            best.setdefault(copy.original_id, copy)
+        self._kept = kept = list(best.values())
+        self.rows = {key: row for row, key in enumerate(best)}
+        self.ids = np.array(list(best), object)
+        self.texts = [one.text for one in kept]
         """Each candidate's content as phrases are looked for in it."""
-        self.languages: list[str] = []
-        self.form = PostFeatures()
-        self.contents = Contents.of(self._describe(), community, wikipedia_of(knowledge))
-        self.writers = ints(self._writers)
-        self.named = _rows_of(self._named, len(self.accounts))
-        self.community_rows = community.rows(self.account_rows)
-        self.form.finish(self.contents, self.writers, self.community_rows[self.writers], community)
-        del self._writers, self._named, self._quality
+        self.languages = [one.language for one in kept]
+
+        writers, showing = [one.writer for one in kept], [copy.shown_by for copy in copies]
+        named = [account for one in kept for account in one.named]
+        accounts = {account.key: account for account in (*named, *writers, *showing)}
+        self.accounts = list(accounts.values())
+        self.account_rows = rows = {key: row for row, key in enumerate(accounts)}
+        self.community_rows = community.rows(accounts)
+        self.writers = ints([rows[account.key] for account in writers])
+        self.named = count_terms(ints([rows[account.key] for account in named]), [len(one.named) for one in kept])
+
+        # Each time that an account wrote or shared a candidate.
+        self.shown_by = ints([rows[account.key] for account in showing])
+        self.shown_at = np.array([copy.shown_at for copy in copies])
+        self.shown = ints([self.rows[copy.original_id] for copy in copies])
+
+        words, entities, categories = (_table_of([one.terms[kind] for one in kept]) for kind in range(3))
+        self.contents = Contents.weighted(words, entities, categories, [one.vector for one in kept], community)
+        self.form = PostFeatures(
+            [one.shape for one in kept], self.contents, self.writers, self.community_rows, community
+        )
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def item(self, row: int) -> AnnotatedPost:
-        return _decode(self._packed[row])
+        item = _decode(self._kept[row].packed)
+        return AnnotatedPost(item.post, replace(item.annotation, vector=self._kept[row].vector))
 
     def seen_by(self, accounts: Collection[str] | None = None, since: datetime | None = None) -> "Candidates":
         """What these accounts, or all, wrote or shared at or after `since`."""
-        if accounts is None:
-            places = np.arange(len(self.shown))
-        else:
-            rows = ints(sorted({self.account_rows[key] for key in accounts if key in self.account_rows}))
-            starts, ends = self.shown_by.searchsorted(rows), self.shown_by.searchsorted(rows, "right")
-            places = np.concatenate([ints([]), *map(np.arange, starts, ends)])
-        return Candidates(self, places[self.shown_at[places] >= since.timestamp()] if since else places)
-
-    def _account(self, account: Account) -> int:
-        row = self.account_rows.setdefault(account.key, len(self.accounts))
-        if row == len(self.accounts):
-            self.accounts.append(account)
-        return row
-
-    def _keep(self, item: AnnotatedPost, quality: int) -> int:
-        row = self.rows.setdefault(item.post.original_id, len(self._packed))
-        if row == len(self._packed):
-            self._packed.append(b"")
-            self._quality.append(-1)
-        if quality > self._quality[row]:
-            self._packed[row], self._quality[row] = msgspec.msgpack.encode(item), quality
-        return row
-
-    def _describe(self) -> Iterator[list[AnnotatedPost]]:
-        items = map(_decode, self._packed)
-        yield []
-        while batch := list(islice(items, BATCH)):
-            for item in batch:
-                post = item.post
-                self._writers.append(self._account(post.writer))
-                for account in (*post.mentioned, *(ref.author for ref in (post.quote_of, post.reply_to) if ref)):
-                    self._account(account)
-                named = {*addressed_accounts(post), *([post.quote_of.author.key] if post.quote_of else [])}
-                self._named.append(sorted(self.account_rows[key] for key in named - {post.writer.key}))
-                self.texts.append(searchable(f"{post.content} {post.warning}"))
-                self.languages.append(item.annotation.lang)
-                self.form.add(post)
-            yield batch
+        seen = self.shown_at >= (since.timestamp() if since else -np.inf)
+        if accounts is not None:
+            seen &= np.isin(self.shown_by, [self.account_rows.get(key, -1) for key in accounts])
+        return Candidates(self, np.flatnonzero(seen))
 
 
 class Candidates:
@@ -195,16 +196,48 @@ class Candidates:
         return [self.pool.texts[row] for row in self.rows.tolist()]
 
 
-def _rows_of(rows: list[list[int]], width: int) -> Sparse:
-    columns = ints(column for row in rows for column in row)
-    ends = np.cumsum(ints([0, *map(len, rows)]), dtype=np.int32)
-    return csr_array((np.ones(len(columns), np.float32), columns, ends), (len(rows), width))
+def _prepared(shown_in: Post, copy: int, item: AnnotatedPost, terms: tuple[bytes, ...]) -> Prepared:
+    post, annotation = item.post, item.annotation
+    known = {one.key: one for one in (*post.mentioned, *(ref.author for ref in (post.quote_of, post.reply_to) if ref))}
+    named = {*addressed_accounts(post), *([post.quote_of.author.key] if post.quote_of else [])} - {post.writer.key}
+    return Prepared(
+        id=shown_in.id,
+        shown_by=_shared(shown_in.author),
+        shown_at=shown_in.created_at.timestamp(),
+        copy=copy,
+        original_id=post.original_id,
+        writer=_shared(post.writer),
+        named=tuple(_shared(known[key]) for key in sorted(named)),
+        text=searchable(f"{post.content} {post.warning}"),
+        language=annotation.lang,
+        shape=shape_of(post),
+        terms=terms,
+        vector=annotation.vector,
+        packed=msgspec.msgpack.encode(AnnotatedPost(post, replace(annotation, vector=b""))),
+    )
+
+
+@lru_cache(maxsize=4096)
+def _shared(account: Account) -> Account:
+    """One object for equal accounts, to save memory."""
+    return account
+
+
+def _packed_rows(counts: Sparse) -> list[bytes]:
+    entries = np.empty(counts.nnz, _TERM)
+    entries["id"], entries["count"] = counts.indices, counts.data
+    return [entries[start:end].tobytes() for start, end in pairwise(counts.indptr.tolist())]
+
+
+def _table_of(rows: Sequence[bytes]) -> Sparse:
+    entries = np.frombuffer(b"".join(rows), _TERM)
+    return count_terms(entries["id"].copy(), [len(row) // _TERM.itemsize for row in rows], entries["count"].copy())
 
 
 def _quoted_post(item: AnnotatedPost) -> AnnotatedPost | None:
     """The post that this one quotes, with its part of the annotation."""
     post, quote = item.post, item.post.quote_of
-    if not quote or not quote.text:
+    if post.repost_of or not quote or not quote.text:
         return None
     start = len(post.text) + 1
     mentions = tuple(

@@ -143,7 +143,16 @@ def wire(app: App) -> RuntimeApp:
     return RuntimeApp(
         **vars(app),
         sources={
-            "x": SourceKind("X", x, None, one_host=True, is_on=settings.has_x_keys),
+            # X's terms want deletions followed within a day, and to check all stored text would mean paying again.
+            "x": SourceKind(
+                "X",
+                x,
+                None,
+                one_host=True,
+                is_on=settings.has_x_keys,
+                unchecked_at_most=24 * HOUR,
+                text_may_be_kept=False,
+            ),
             "bluesky": SourceKind("Bluesky", bluesky, 6 * HOUR, one_host=True),
             "mastodon": SourceKind("Mastodon", mastodon, 6 * HOUR, one_host=False),
             # A busy feed lists only its last few hours.
@@ -152,7 +161,7 @@ def wire(app: App) -> RuntimeApp:
         },
         channel_kinds={
             "telegram": ChannelKind(telegram, TELEGRAM_FEATURES, is_on=bool(settings.telegram_bot_token)),
-            "x": ChannelKind(x_messages, Features(), is_on=bool(settings.x_access_token)),
+            "x": ChannelKind(x_messages, Features(slashes=False, metered=True), is_on=bool(settings.x_access_token)),
         },
         general_feeds=general_feeds(settings.quartile_feeds),
         models=lambda: model_loader().current(),

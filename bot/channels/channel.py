@@ -38,6 +38,10 @@ class Features:
     """Without it, an edit with text is sent as a new message and an edit of buttons alone is dropped."""
     files: bool = False
     """Attachments can be sent and uploads read."""
+    slashes: bool = True
+    """Commands are written with their slash."""
+    metered: bool = False
+    """Each message costs the operator money."""
 
 
 class Window(NamedTuple):

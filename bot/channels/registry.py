@@ -36,4 +36,6 @@ def channel_of(app: ChannelsApp, chat: str) -> Channel:
 
 
 def features_of(app: ChannelsApp, chat: str) -> Features:
-    return app.channel_kinds[chat.partition(":")[0]].features
+    """The defaults for a chat whose channel this process lacks, such as another process's terminal."""
+    kind = app.channel_kinds.get(chat.partition(":")[0])
+    return kind.features if kind else Features()

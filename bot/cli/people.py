@@ -115,7 +115,7 @@ def export(who: Who) -> None:
     from bot.conversation.commands.export import describe, encode
 
     with _transaction() as (app, connection):
-        typer.echo(encode(describe(connection, _find(connection, who), app.now())), nl=False)
+        typer.echo(encode(describe(app, connection, _find(connection, who))), nl=False)
 
 
 @subscribers.command()

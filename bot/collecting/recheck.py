@@ -16,8 +16,6 @@ log = structlog.get_logger()
 
 # Longer than the time from collecting for a digest to sending it, so that just-read posts are not read twice.
 STALE_AFTER = timedelta(minutes=45)
-# X asks that deletions be followed within a day. A post that cannot be checked for longer is not shown.
-_UNCHECKED_AT_MOST = {"x": timedelta(hours=24)}
 
 
 def gone_among(app: SourcesApp, shown: Iterable[Post], subscriber_id: int | None = None) -> set[str]:
@@ -36,7 +34,8 @@ def gone_among(app: SourcesApp, shown: Iterable[Post], subscriber_id: int | None
     unshowable: set[str] = set()
     for source, keys in stale.items():
         if (gone := _ask(app, source, keys, subscriber_id)) is None:
-            unshowable |= {key for key in keys if now - checked[key] > _UNCHECKED_AT_MOST.get(source, timedelta.max)}
+            if kind := app.sources.get(source):
+                unshowable |= {key for key in keys if now - checked[key] > kind.unchecked_at_most}
             continue
         with app.db.begin() as connection:
             posts.withdraw(connection, gone)

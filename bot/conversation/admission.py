@@ -6,10 +6,11 @@ from datetime import timedelta
 import sqlalchemy as sa
 from msgspec.structs import replace
 
+from bot.channels.registry import features_of
 from bot.conversation.app import ChatApp
 from bot.conversation.i18n import language_for
 from bot.conversation.parsing.command_parser import is_turkish, parse_command
-from bot.conversation.turn import is_metered, words_for
+from bot.conversation.turn import words_for
 from bot.messages import Incoming, Outgoing, Press, Said, Uploaded
 from storage.messaging import alerts, outbox
 from storage.people import invites, subscribers
@@ -52,7 +53,7 @@ def admit(app: ChatApp, connection: sa.Connection, incoming: Incoming) -> tuple[
     rest = use_invite(app, connection, incoming.chat, text)
     command = parse_command(text if rest is None else rest)
     name = command.name if command else ""
-    # X does not say what language someone uses.
+    # Not every channel says what language someone uses.
     if command and is_turkish(command):
         incoming = replace(incoming, language="tr")
     if rest is not None:
@@ -63,14 +64,14 @@ def admit(app: ChatApp, connection: sa.Connection, incoming: Incoming) -> tuple[
         return None
     elif name not in ("start", "subscribe") and isinstance(event, Said):
         key = "door.nothing_stored" if name in ("delete", "unsubscribe", "export") else "door.hello"
-        (_tell_once if is_metered(incoming.chat) else _tell)(app, connection, incoming, key)
+        (_tell_once if features_of(app, incoming.chat).metered else _tell)(app, connection, incoming, key)
         return None
     invites.forget_stranger(connection, incoming.chat)
     return subscribers.add(connection, incoming.chat, app.now(), language=language_for(incoming.language)), event
 
 
-def stranger_toast(incoming: Incoming) -> str:
-    words = words_for(incoming.chat, language_for(incoming.language))
+def stranger_toast(app: ChatApp, incoming: Incoming) -> str:
+    words = words_for(app, incoming.chat, language_for(incoming.language))
     return words.text("door.no_profile") if isinstance(incoming.event, Press) else ""
 
 
@@ -81,5 +82,5 @@ def _tell_once(app: ChatApp, connection: sa.Connection, incoming: Incoming, key:
 
 
 def _tell(app: ChatApp, connection: sa.Connection, incoming: Incoming, key: str) -> None:
-    words = words_for(incoming.chat, language_for(incoming.language))
+    words = words_for(app, incoming.chat, language_for(incoming.language))
     outbox.put(connection, incoming.chat, Outgoing(tuple(words(key))), app.now())

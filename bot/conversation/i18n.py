@@ -32,6 +32,11 @@ def catalogue(language: str) -> dict[str, str]:
     return {f"{section}.{name}": text for section, entries in sections.items() for name, text in entries.items()}
 
 
+def in_catalogue(*keys: str) -> list[str]:
+    """Those of the keys that have wording, in their order."""
+    return [key for key in keys if key in catalogue("en")]
+
+
 def language_for(code: str) -> str:
     """Our language for a tag such as `tr-TR`."""
     language = code[:2].lower()

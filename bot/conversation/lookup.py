@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from bot.conversation.app import ChatApp
-from bot.conversation.i18n import shorten
+from bot.conversation.i18n import in_catalogue, shorten
 from bot.conversation.turn import Turn
 from bot.messages import Span
 from bot.sources.addresses import Address, parse_address
@@ -98,22 +98,13 @@ def look_up(app: ChatApp, subscriber_id: int, typed: Sequence[str]) -> list[Look
         return list(pool.map(one, typed))
 
 
-def label(account: Account) -> str:
-    return f"@{account.handle}" if account.handle else account.name or account.url or account.key
-
-
-def web_link(url: str) -> str:
-    """The URL if a channel can link to it, and otherwise nothing."""
-    return url if re.fullmatch(r"https?://[^\s/]+\S*", url, re.I) else ""
-
-
 def source_name(turn: Turn, source: str) -> str:
     is_named = source in turn.app.sources and source not in ("feed", "file")
     return turn.app.sources[source].name if is_named else turn.words.text(f"source.{source}")
 
 
 def label_with_source(turn: Turn, account: Account) -> str:
-    return f"{label(account)} ({source_name(turn, source_of(account.key))})"
+    return f"{account.label} ({source_name(turn, source_of(account.key))})"
 
 
 def explain_problem(turn: Turn, name: str, problem: Problem, source: str) -> list[Span]:
@@ -123,13 +114,13 @@ def explain_problem(turn: Turn, name: str, problem: Problem, source: str) -> lis
     key = {"credentials": "unavailable", "throttled": "unavailable"}.get(problem, problem)
     if key == "unavailable" and not turn.app.sources[source].one_host:
         key = "unreachable"
-    elif key == "protected" and source == "x":
-        key = "protected_x"
-    return turn.words(f"account.{key}", name=shorten(name, 80), source=source_name(turn, source))
+    # The catalogue may have wording of its own for a source.
+    [key, *_] = in_catalogue(f"account.{key}_{source}", f"account.{key}")
+    return turn.words(key, name=shorten(name, 80), source=source_name(turn, source))
 
 
 def explain_lookup(turn: Turn, lookup: Lookup) -> list[Span]:
     if not lookup.problems:
-        is_on_x = any(address.source == "x" for address in parse_address(lookup.typed))
-        return turn.words("account.x_off" if is_on_x else "account.unclear", name=shorten(lookup.typed, 80))
+        switched_off = (f"account.off_{address.source}" for address in parse_address(lookup.typed))
+        return turn.words(in_catalogue(*switched_off, "account.unclear")[0], name=shorten(lookup.typed, 80))
     return explain_problem(turn, lookup.typed, lookup.problem, lookup.problems[lookup.problem])

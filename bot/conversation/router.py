@@ -10,7 +10,7 @@ from bot.conversation.commands.help import hint
 from bot.conversation.i18n import join, shorten
 from bot.conversation.parsing.command_parser import TAKE_NO_ARGUMENT, Command, nearest_command, parse_command
 from bot.conversation.parsing.rating_parser import is_small_talk, parse_numbered, parse_verdict, parse_yes_or_no
-from bot.conversation.turn import Turn, is_metered
+from bot.conversation.turn import Turn
 from bot.messages import Blocked, Incoming, Press, Reacted, Said, Uploaded
 from engine.text.casing import fold
 from storage.people import dialogues, subscribers
@@ -30,7 +30,7 @@ def handle(app: ChatApp, connection: sa.Connection, incoming: Incoming) -> str:
     subscriber = known and subscribers.lock(connection, known.id)
     if not subscriber:
         if not (admitted := admission.admit(app, connection, incoming)):
-            return admission.stranger_toast(incoming)
+            return admission.stranger_toast(app, incoming)
         subscriber, event = admitted
     turn = Turn(app, connection, subscriber, incoming.subject, pressed=isinstance(event, Press))
     if not isinstance(event, Blocked):
@@ -125,8 +125,8 @@ def _chosen(question: Question, text: str) -> Choice | None:
 
 
 def _command(turn: Turn, command: Command) -> None:
-    # X's rules want an opt-out honoured at once, however it is put.
-    is_opt_out = command.name == "unsubscribe" and is_metered(turn.subscriber.chat)
+    # The rules for paid messages want an opt-out honoured at once, however it is put.
+    is_opt_out = command.name == "unsubscribe" and turn.features.metered
     if command.name in TAKE_NO_ARGUMENT and command.argument and not (command.slashed or is_opt_out):
         # "stop sending me football" is no wish to unsubscribe.
         shown = f"/{command.name}" if turn.words.slashes else f"“{command.name}”"

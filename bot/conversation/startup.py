@@ -5,6 +5,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from bot.app import App
+from bot.conversation.app import ChatApp
 from bot.conversation.i18n import LANGUAGES, Words, language_for
 from bot.conversation.parsing.command_parser import COMMANDS
 from bot.conversation.turn import words_for
@@ -29,7 +30,7 @@ def first_invite(app: App) -> str | None:
         return invites.create(connection, app.now(), first=True)
 
 
-def notice(connection: sa.Connection, incoming: Incoming, what: Literal["failed", "too_fast"]) -> str:
+def notice(app: ChatApp, connection: sa.Connection, incoming: Incoming, what: Literal["failed", "too_fast"]) -> str:
     subscriber = subscribers.by_chat(connection, incoming.chat)
     language = subscriber.language if subscriber else language_for(incoming.language)
-    return words_for(incoming.chat, language).text(f"notice.{what}")
+    return words_for(app, incoming.chat, language).text(f"notice.{what}")

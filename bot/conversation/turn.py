@@ -31,13 +31,8 @@ _ROW_CHARACTERS = 34
 Keyboard = tuple[tuple[Button, ...], ...]
 
 
-def is_metered(chat: str) -> bool:
-    """Whether each message to this chat costs the operator money."""
-    return chat.startswith("x:")
-
-
-def words_for(chat: str, language: str) -> Words:
-    return Words(language, slashes=not chat.startswith("x:"))
+def words_for(app: ChatApp, chat: str, language: str) -> Words:
+    return Words(language, features_of(app, chat).slashes)
 
 
 def keyboard(choices: Sequence[Choice]) -> Keyboard:
@@ -74,7 +69,7 @@ class Turn:
 
     @property
     def words(self) -> Words:
-        return words_for(self.subscriber.chat, self.subscriber.language)
+        return words_for(self.app, self.subscriber.chat, self.subscriber.language)
 
     @property
     def features(self) -> Features:
@@ -162,7 +157,7 @@ class Turn:
         """A step of slow work, in one message that changes. Where it would cost money, it is left out."""
         if self.features.edits:
             self.send(text, subject=self.progress_subject, replaces="" if first else self.progress_subject, silent=True)
-        elif first and not is_metered(self.subscriber.chat):
+        elif first and not self.features.metered:
             self.send(text)
 
     def conclude(self, *paragraphs: Piece) -> None:
@@ -171,7 +166,7 @@ class Turn:
 
     def flush(self, urgent: bool = True) -> None:
         replies, self.replies = self.replies, []
-        if is_metered(self.subscriber.chat) and len(replies) > 1:
+        if self.features.metered and len(replies) > 1:
             spans = tuple(join((reply.spans for reply in replies), "\n\n"))
             replies = [Outgoing(spans, attachment=replies[-1].attachment)]
         outbox.put_all(self.connection, self.subscriber.chat, replies, self.now, urgent)

@@ -18,7 +18,7 @@ POSTS_KEPT = timedelta(days=30)
 CARDS_KEPT = timedelta(days=90)
 """How long an unrated card can still be rated."""
 UPDATES_KEPT = timedelta(days=31)
-"""X lists a direct message for 30 days, and it must be recognised until then."""
+"""A channel may list a message for 30 days, and it must be recognised until then."""
 ROWS_PER_TRANSACTION = 2_000
 
 
@@ -41,18 +41,20 @@ def run(app: JobsApp, _unit: str) -> None:
     for chunk in chunks(expired, ROWS_PER_TRANSACTION):
         with app.db.begin() as connection:
             retention.delete_posts(connection, chunk)
-    # X's terms make stored text follow deletions, which would mean paying to read it all again.
-    while _drop_some_x_text(app):
-        pass
+    for name, kind in app.sources.items():
+        while not kind.text_may_be_kept and _drop_some_text(app, name):
+            pass
     with app.db.begin() as connection:
-        retention.delete_unused_accounts(connection, costly_source="x")
+        retention.delete_unused_accounts(connection, [name for name, kind in app.sources.items() if kind.paid])
         retention.mark_purged(connection, now)
     log.info("purged", posts=len(expired))
 
 
-def _drop_some_x_text(app: JobsApp) -> int:
+def _drop_some_text(app: JobsApp, source: str) -> int:
     with app.db.begin() as connection:
-        return posts.drop_text(connection, retention.spent_text("x", app.now() - CANDIDATE_AGE), ROWS_PER_TRANSACTION)
+        return posts.drop_text(
+            connection, retention.spent_text(source, app.now() - CANDIDATE_AGE), ROWS_PER_TRANSACTION
+        )
 
 
 JOB = Job("purge", "network", due, run, every=timedelta(minutes=10))

@@ -95,7 +95,7 @@ class InboxLoop(Loop):
     def _tell(self, connection: sa.Connection, update: inbox.Waiting, what: Literal["failed", "too_fast"]) -> None:
         with suppress(msgspec.DecodeError):
             incoming = answering.read(connection, update)
-            text = startup.notice(connection, incoming, what)
+            text = startup.notice(self._app, connection, incoming, what)
             outbox.put(connection, update.chat, Outgoing((Span(text),)), self._app.now())
             if what == "failed":
                 answering.acknowledge(self._app, incoming, "")

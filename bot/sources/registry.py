@@ -20,6 +20,10 @@ class SourceKind:
     one_host: bool
     """All its accounts are on one server, so they fail and recover together."""
     is_on: bool = True
+    unchecked_at_most: timedelta = timedelta.max
+    """A post that could not be checked for deletion for longer is not shown."""
+    text_may_be_kept: bool = True
+    """If its terms say otherwise, a post's text is left out of exports and dropped once no digest can show it."""
 
     @property
     def paid(self) -> bool:

@@ -67,9 +67,9 @@ def delete_unrated_cards(connection: sa.Connection, before: datetime) -> None:
     connection.execute(digests.delete().where(digests.c.created_at < before, empty))
 
 
-def delete_unused_accounts(connection: sa.Connection, costly_source: str) -> None:
+def delete_unused_accounts(connection: sa.Connection, paid_sources: Sequence[str]) -> None:
     """Names that were paid for are kept."""
     columns = (posts.c.author, ties.c.account, friends.c.account, preferences.c.key)
     unused = accounts.c.key.in_(sa.except_(sa.select(accounts.c.key), *map(sa.select, columns)))
-    paid_for = sa.and_(accounts.c.key.startswith(f"{costly_source}:"), accounts.c.name != "")
-    connection.execute(accounts.delete().where(unused, ~paid_for))
+    paid_for = (accounts.c.key.startswith(f"{source}:") & (accounts.c.name != "") for source in paid_sources)
+    connection.execute(accounts.delete().where(unused, ~sa.or_(sa.false(), *paid_for)))

@@ -1,19 +1,19 @@
 """/export, and restoring a profile from what it wrote."""
 
-from datetime import datetime
-
 import msgspec
 import sqlalchemy as sa
 from msgspec.structs import replace
 
+from bot.channels.registry import features_of
 from bot.conversation import limits
 from bot.conversation.commands.settings import apply_schedule
 from bot.conversation.i18n import language_for
 from bot.conversation.parsing import export_format as form
 from bot.conversation.rendering.cards import link_of
 from bot.conversation.request import Commit, RequestContext
-from bot.conversation.turn import Turn, is_metered
+from bot.conversation.turn import Turn
 from bot.messages import Attachment
+from bot.sources.registry import SourcesApp
 from engine.annotations import NIL_PREFIX, Annotation, Mention
 from engine.knowledge.keys import dbpedia_url, wikipedia_url
 from engine.posts import Post, local_id, source_of
@@ -33,11 +33,11 @@ def ask(turn: Turn, _typed: str) -> None:
 
 def write(work: RequestContext) -> Commit:
     with work.app.db.connect() as connection:
-        document = describe(connection, work.subscriber, work.app.now())
-    if is_metered(work.subscriber.chat):
+        document = describe(work.app, connection, work.subscriber)
+    if metered := features_of(work.app, work.subscriber.chat).metered:
         # Text is paid for by the message, so it holds only the strongest of what a restore derives again.
         document = replace(document, interests=document.interests[:INTERESTS_IN_A_DM], friends=[])
-    file = Attachment("document", "quartile-export.json", encode(document, compact=is_metered(work.subscriber.chat)))
+    file = Attachment("document", "quartile-export.json", encode(document, compact=metered))
 
     def finish(turn: Turn) -> None:
         key = "export.caption" if turn.features.files else "export.as_text"
@@ -53,7 +53,7 @@ def encode(document: form.Document, compact: bool = False) -> bytes:
     return content if compact or len(readable) > limits.UPLOAD_MEGABYTES * 10**6 else readable
 
 
-def describe(connection: sa.Connection, subscriber: Subscriber, now: datetime) -> form.Document:
+def describe(app: SourcesApp, connection: sa.Connection, subscriber: Subscriber) -> form.Document:
     tied, ranks = ties.of(connection, subscriber.id), interests.friends_of(connection, subscriber.id)
     known = accounts.by_keys(connection, set(ranks).union(*tied.values()))
     schedule = subscriber.zone, subscriber.local_time, subscriber.weekdays
@@ -63,11 +63,11 @@ def describe(connection: sa.Connection, subscriber: Subscriber, now: datetime) -
     return form.Document(
         form.FORMAT,
         form.VERSION,
-        now,
+        app.now(),
         form.Settings(subscriber.language, *schedule, subscriber.page_size, subscriber.post_languages),
         form.Accounts(*([known[key] for key in sorted(tied[role]) if key in known] for role in _ROLES)),
         [form.Wish(p.kind, p.key, p.label, p.stance, p.set_at) for p in preferences.of(connection, subscriber.id)],
-        [_rated(rating) for rating in ratings.of(connection, subscriber.id, "", form.MOST_RATINGS)],
+        [_rated(app, rating) for rating in ratings.of(connection, subscriber.id, "", form.MOST_RATINGS)],
         [_weighted(interest) for interest in interests.top(connection, subscriber.id)],
         [form.Friend(known[key], rank) for key, rank in ranks.items() if key in known],
         list(own),
@@ -75,10 +75,10 @@ def describe(connection: sa.Connection, subscriber: Subscriber, now: datetime) -
     )
 
 
-def _rated(rating: Rating) -> form.Rated:
+def _rated(app: SourcesApp, rating: Rating) -> form.Rated:
     post, source = rating.item.post, source_of(rating.item.post.original_id)
     named = [form.Named(one.key, one.name, one.type, one.start, one.end) for one in rating.item.annotation.mentions]
-    text = "" if source == "x" else post.content.strip()
+    text = "" if source in app.sources and not app.sources[source].text_may_be_kept else post.content.strip()
     return form.Rated(
         local_id(post.original_id), rating.value, source, rating.rated_at, post.writer, named, link_of(post), text
     )

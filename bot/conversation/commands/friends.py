@@ -14,17 +14,16 @@ from bot.conversation.lookup import (
     addresses_on,
     explain_lookup,
     explain_problem,
-    label,
     label_with_source,
     look_up,
     split_list,
-    web_link,
 )
 from bot.conversation.request import Commit, Next, RequestContext
 from bot.conversation.turn import Turn
 from bot.messages import Span
 from engine.posts import Account, source_of
 from engine.text.casing import fold
+from engine.text.links import web_link
 from storage.content import accounts
 from storage.people import interests, preferences, profiles, ties
 from storage.people.dialogues import Choice
@@ -34,7 +33,7 @@ _CLOSE_SPELLING = 70
 
 def _linked(words: Words, account: Account) -> Span:
     """Without markup, a link beside every name would bury the names."""
-    return Span(shorten(label(account), 60), url=web_link(account.url) if words.slashes else "")
+    return Span(shorten(account.label, 60), url=web_link(account.url) if words.slashes else "")
 
 
 def show(turn: Turn, _typed: str) -> None:
@@ -50,7 +49,7 @@ def show(turn: Turn, _typed: str) -> None:
     ]
 
     def listing(key: str, keys: set[str]) -> list[Span]:
-        listed = sorted((known[one] for one in keys if one in known), key=lambda account: fold(label(account)))
+        listed = sorted((known[one] for one in keys if one in known), key=lambda account: fold(account.label))
         return words(key, names=join((_linked(words, one) for one in listed), ", ")) if listed else []
 
     others: list[Piece] = [
@@ -90,9 +89,9 @@ def _add(turn: Turn, found: Sequence[Account]) -> list[Span]:
     ties.add(turn.connection, turn.id, "chosen", added, claimed=True)
     turn.profile_changed()
     mutes = {one.key for one in preferences.of(turn.connection, turn.id) if one.stance == "muted"}
-    lines = [turn.words("friends.followed", name=turn.words.listing(map(label, added)))] if added else []
-    lines += [turn.words("friends.is_own", name=label(account)) for account in found if account.key in own]
-    lines += [turn.words("friends.is_muted", name=label(account)) for account in added if account.key in mutes]
+    lines = [turn.words("friends.followed", name=turn.words.listing(one.label for one in added))] if added else []
+    lines += [turn.words("friends.is_own", name=account.label) for account in found if account.key in own]
+    lines += [turn.words("friends.is_muted", name=account.label) for account in added if account.key in mutes]
     return join(lines, "\n")
 
 
@@ -107,7 +106,7 @@ def gather_friends(work: RequestContext) -> Commit:
         added = [account for account in found if account not in hidden]
         notes = [_add(turn, added), *(explain_lookup(turn, one) for one in lookups if not one.found)]
         notes += [
-            explain_problem(turn, label(one), errors[one.key].problem, source_of(one.key))
+            explain_problem(turn, one.label, errors[one.key].problem, source_of(one.key))
             for one in found
             if one.key in errors
         ]
@@ -138,7 +137,7 @@ def unfollow(turn: Turn, typed: str) -> None:
             drop(turn, found[0].key)
             continue
         known = circle(turn)
-        names = {key: fold(label(account)) for key, account in known.items()}
+        names = {key: fold(account.label) for key, account in known.items()}
         close = process.extract(fold(item), names, score_cutoff=_CLOSE_SPELLING, limit=4)
         options = found or [known[key] for _, _, key in close]
         choices = [Choice(label_with_source(turn, account), f"drop {account.key}") for account in options]
@@ -150,9 +149,9 @@ def drop(turn: Turn, key: str) -> None:
     account = (circle(turn) | accounts.by_keys(turn.connection, [key])).get(key, Account(key, ""))
     if key in ties.of(turn.connection, turn.id)["own"]:
         profiles.disown(turn.connection, turn.id, key)
-        turn.say("friends.disowned", name=label(account))
+        turn.say("friends.disowned", name=account.label)
     else:
         ties.remove(turn.connection, turn.id, "chosen", [key])
         ties.add(turn.connection, turn.id, "dropped", [account], claimed=True)
-        turn.say("friends.unfollowed_feed" if source_of(key) == "feed" else "friends.unfollowed", name=label(account))
+        turn.say("friends.unfollowed_feed" if source_of(key) == "feed" else "friends.unfollowed", name=account.label)
     turn.profile_changed()

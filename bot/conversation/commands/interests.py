@@ -9,7 +9,6 @@ from rapidfuzz import process
 
 from bot.conversation.commands.preferences import Subject, apply, comparable, drop, subject_of
 from bot.conversation.i18n import Piece, Words, join, shorten
-from bot.conversation.lookup import label
 from bot.conversation.request import Commit, RequestContext
 from bot.conversation.turn import Turn
 from bot.messages import Attachment, Button, Span
@@ -141,7 +140,7 @@ def _show_entry(turn: Turn, entry: Entry) -> None:
     if interest:
         title += [words(f"type.{interest.type}"), words("interests.weight", weight=words.decimal(interest.weight))]
         friends = accounts.by_keys(turn.connection, (one.key for one in interest.evidence if one.kind == "friend"))
-        names = {key: label(account) for key, account in friends.items()}
+        names = {key: account.label for key, account in friends.items()}
         names |= {
             one.key: turn.title(one.key, display_name(one.key)) for one in interest.evidence if one.kind == "related"
         }
@@ -178,7 +177,7 @@ def draw(work: RequestContext) -> Commit:
         stated = preferences.of(connection, subscriber_id)
         liked = [one for one in _visible(interests.top(connection, subscriber_id), stated) if one.weight > 0]
         ranks = interests.friends_of(connection, subscriber_id)
-        friends = {key: label(account) for key, account in accounts.by_keys(connection, ranks).items()}
+        friends = {key: account.label for key, account in accounts.by_keys(connection, ranks).items()}
     you, title = words.text("picture.you"), work.app.titles.in_language(words.language)
     nodes = [
         Node(one.label, "Thing", 1.0, {you: 1.0}) for one in stated if (one.kind, one.stance) == ("phrase", "more")

@@ -10,7 +10,7 @@ from bot.conversation import admission, limits
 from bot.conversation.commands import membership, pages
 from bot.conversation.commands.preferences import is_usable, put_phrase
 from bot.conversation.commands.settings import describe_next, describe_schedule, offer_time
-from bot.conversation.i18n import Piece, join, plain, shorten
+from bot.conversation.i18n import Piece, in_catalogue, join, plain, shorten
 from bot.conversation.lookup import (
     Lookup,
     accounts_or_items,
@@ -19,7 +19,6 @@ from bot.conversation.lookup import (
     explain_problem,
     is_address,
     is_file_name,
-    label,
     label_with_source,
     look_up,
     may_be_a_name,
@@ -49,8 +48,10 @@ def start(turn: Turn, typed: str) -> None:
 
 
 def _question(turn: Turn) -> list[Span]:
-    ways = ["x"] * ("x" in switched_on(turn.app)) + ["open"] + ["archive"] * turn.features.files + ["interests"]
-    asking = join([turn.words("join.question"), *(turn.words(f"join.way_{way}") for way in ways)], "\n")
+    ways = [*switched_on(turn.app), "open", *["archive"] * turn.features.files, "interests"]
+    asking = join(
+        [turn.words("join.question"), *map(turn.words, in_catalogue(*(f"join.way_{way}" for way in ways)))], "\n"
+    )
     return join([asking, turn.words("join.stored")], "\n\n")
 
 
@@ -108,7 +109,7 @@ def gather_accounts(work: RequestContext) -> Commit:
         ties.remove(turn.connection, turn.id, "own", (account.key for account in hidden))
         notes = [explain_lookup(turn, lookup) for lookup in lookups if not lookup.found]
         notes += [
-            explain_problem(turn, label(one), errors[one.key].problem, source_of(one.key))
+            explain_problem(turn, one.label, errors[one.key].problem, source_of(one.key))
             for one in found
             if one.key in errors
         ]
@@ -119,7 +120,7 @@ def gather_accounts(work: RequestContext) -> Commit:
         if unsure:
             notes.append(turn.words("join.unsure", name=unsure.typed, choices=", ".join(map(str, unsure.found))))
         read = [one for one in found if one.key not in errors]
-        return welcome_next([label(one) for one in read], [one.key for one in read], notes, work.details["topics"])
+        return welcome_next([one.label for one in read], [one.key for one in read], notes, work.details["topics"])
 
     return finish
 
@@ -130,7 +131,7 @@ def _tie(turn: Turn, found: Sequence[Account]) -> None:
     ties.add(turn.connection, turn.id, "chosen", feeds)
     ties.add(turn.connection, turn.id, "own", [account for account in found if account not in feeds])
     if found:
-        turn.progress(turn.words("join.reading", name=turn.words.listing(map(label, found))))
+        turn.progress(turn.words("join.reading", name=turn.words.listing(one.label for one in found)))
 
 
 def gather_with_progress(work: RequestContext) -> dict[str, SourceError]:

@@ -10,7 +10,7 @@ from rapidfuzz import process
 from bot.conversation import limits
 from bot.conversation.i18n import Piece, join, shorten
 from bot.conversation.known_accounts import accounts_named
-from bot.conversation.lookup import explain_lookup, is_address, label, look_up, may_be_a_name, split_list
+from bot.conversation.lookup import explain_lookup, is_address, look_up, may_be_a_name, split_list
 from bot.conversation.request import Commit, RequestContext
 from bot.conversation.turn import Turn
 from bot.messages import Span
@@ -119,7 +119,7 @@ def wish(stance: Stance, turn: Turn, typed: str) -> None:
     subjects, unknown_accounts, new_phrases = [], [], []
     for item in items:
         if accounts := accounts_named(turn, item, strangers=True):
-            subjects += [Subject("author", account.key, label(account)) for account in accounts]
+            subjects += [Subject("author", account.key, account.label) for account in accounts]
         elif is_address(item) and not may_be_a_name(item):
             unknown_accounts.append(item)
         elif entity := named.get(comparable(item)):
@@ -141,7 +141,7 @@ def find_authors(work: RequestContext) -> Commit:
 
     def finish(turn: Turn) -> None:
         found = [account for lookup in lookups for account in lookup.found.values()]
-        apply(turn, [Subject("author", account.key, label(account)) for account in found], work.details["stance"])
+        apply(turn, [Subject("author", account.key, account.label) for account in found], work.details["stance"])
         if failed := [explain_lookup(turn, lookup) for lookup in lookups if not lookup.found]:
             turn.send(*failed)
 

@@ -8,7 +8,6 @@ from bot.conversation import limits
 from bot.conversation.commands import preferences
 from bot.conversation.commands.preferences import Subject
 from bot.conversation.i18n import Words, join, shorten
-from bot.conversation.lookup import label
 from bot.conversation.parsing.rating_parser import FACES, Verdict, of_emoji, parse_verdict
 from bot.conversation.rendering.cards import card_buttons
 from bot.conversation.rendering.titles import retitled
@@ -105,7 +104,7 @@ def subjects_of(card: Card) -> list[Subject]:
     keys = dict.fromkeys([*(reason.key for reason in card.reasons if reason.key in named), *named])
     writer = card.item.post.writer
     entities = [Subject("entity", key, named[key]) for key in keys][:ENTITIES_OFFERED]
-    return [*entities, Subject("author", writer.key, label(writer))]
+    return [*entities, Subject("author", writer.key, writer.label)]
 
 
 def show_options(turn: Turn, card_id: str) -> None:

@@ -5,7 +5,6 @@ from bot.channels.registry import channel_of
 from bot.conversation import limits
 from bot.conversation.commands import export, joining
 from bot.conversation.i18n import shorten
-from bot.conversation.lookup import label
 from bot.conversation.parsing import export_format
 from bot.conversation.request import Commit, Next, RequestContext
 from bot.conversation.turn import Turn
@@ -49,7 +48,7 @@ def read_upload(work: RequestContext) -> Commit:
             for key, items in (("upload.posts", archive.posts), ("upload.likes", archive.likes))
             if items or (key == "upload.posts" and not archive.likes)
         ]
-        whose = label(archive.account) if archive.account.handle else name
+        whose = archive.account.label if archive.account.handle else name
         note = turn.words("upload.read", name=whose, what=turn.words.listing(counts))
         return joining.welcome_next([], [], [note])
 

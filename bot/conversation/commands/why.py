@@ -2,7 +2,6 @@
 
 from bot.conversation.commands import pages, rating
 from bot.conversation.i18n import join
-from bot.conversation.lookup import label
 from bot.conversation.rendering.reasons import term_by_term
 from bot.conversation.rendering.titles import retitled
 from bot.conversation.request import Commit, RequestContext
@@ -40,7 +39,7 @@ def _explain(turn: Turn, card: Card | None, opening: str = "") -> None:
         turn.say("card.gone")
         return
     words = turn.words
-    title = words("why.score", name=label(card.item.post.writer), score=words.decimal(card.score))
+    title = words("why.score", name=card.item.post.writer.label, score=words.decimal(card.score))
     terms = term_by_term(words, retitled(card.terms, turn.title))
     turn.send(opening, join([title, terms], "\n"), words("why.exploring") * card.exploring)
 

@@ -64,7 +64,7 @@ class Rated(Struct, omit_defaults=True):
     entities: Annotated[list[Named], Meta(max_length=1000)]
     url: str = ""
     text: str = ""
-    """Left out for posts from X, whose terms allow only ids to be passed on."""
+    """Left out for a source whose terms allow only ids to be passed on."""
 
 
 class Weighted(Struct, omit_defaults=True):

@@ -10,15 +10,16 @@ from msgspec.structs import replace
 from bot.conversation.app import ChatApp
 from bot.conversation.commands.settings import describe_moment
 from bot.conversation.i18n import Piece, Words, join, plain, shorten
-from bot.conversation.lookup import label, source_name, web_link
+from bot.conversation.lookup import source_name
 from bot.conversation.parsing.rating_parser import FACES
 from bot.conversation.rendering.reasons import explain
 from bot.conversation.rendering.titles import retitled
-from bot.conversation.turn import Keyboard, Turn, is_metered
+from bot.conversation.turn import Keyboard, Turn
 from bot.digests.page import PlannedPage
 from bot.messages import Button, Span
 from bot.schedule import local_date
 from engine.posts import Account, Post, source_of
+from engine.text.links import web_link
 from storage.people import profiles
 from storage.people.dialogues import Choice
 from storage.people.digests import Card
@@ -88,13 +89,13 @@ def _byline(account: Account) -> list[Span]:
     name = shorten(" ".join(account.name.split()), _LONGEST_NAME)
     if name and account.handle:
         return [Span(name, "bold"), Span(f" @{account.handle}")]
-    return [Span(shorten(label(account), _LONGEST_NAME), "bold")]
+    return [Span(shorten(account.label, _LONGEST_NAME), "bold")]
 
 
 def _heading(words: Words, card: Card, now: datetime, link: str) -> list[Span]:
     post = card.item.post
     written_at = (post.repost_of and post.repost_of.created_at) or post.created_at
-    sharers = [label(one) for one in card.sharers if one.key != post.writer.key]
+    sharers = [one.label for one in card.sharers if one.key != post.writer.key]
     if len(sharers) > SHARERS_NAMED:
         sharers[SHARERS_NAMED - 1 :] = [words.text("card.others", count=len(sharers) - SHARERS_NAMED + 1)]
     shared = words("card.shared_by", names=words.listing(sharers)) if sharers else ""
@@ -162,7 +163,7 @@ def present(turn: Turn, page: PlannedPage, cards: Sequence[Card], replaces: str 
         if page.more:
             turn.offer(words("digest.is_more"), [Choice(words.text("digest.more"), "more")], silent=True)
     else:
-        longest = LONGEST_TEXT_IN_DM if is_metered(turn.subscriber.chat) else LONGEST_TEXT
+        longest = LONGEST_TEXT_IN_DM if turn.features.metered else LONGEST_TEXT
         items = (join([f"{card.number}. ", card_spans(words, card, turn.now, longest, compact=True)]) for card in cards)
         teach = words("digest.teach_numbered", number=cards[0].number) if is_new else ""
         turn.send(header, *items, join([teach, words("digest.has_more") if page.more else ""], " "))

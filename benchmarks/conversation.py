@@ -54,7 +54,7 @@ def fill_to_the_limits(demo: Demo) -> None:
     named = {post.id: Annotation("en", (Mention(0, 4, "Person", post.id, post.id),)) for post in rated}
     evidence = (Evidence("own_posts", 2), *(Evidence("friend", 1, account.key) for account in accounts[:4]))
     with demo.app.db.begin() as connection:
-        [subscriber] = subscribers.where(connection)
+        [subscriber] = subscribers.everyone(connection)
         ties.add(connection, subscriber.id, "chosen", accounts)
         for number in range(limits.PREFERENCES - 1):
             phrase = f"phrase {number}"

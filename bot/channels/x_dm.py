@@ -27,7 +27,7 @@ from bot.sources.x.parsing import key, readable
 from bot.sources.x.wire import Answer, Event, Sent, User, first_id_at
 from engine.errors import InputError
 from engine.posts import local_id
-from storage.content import cursors
+from storage.messaging import channel_cursors
 
 log = structlog.get_logger()
 
@@ -86,7 +86,7 @@ class XDirectMessages(Channel):
         store([self._received(event) for event in reversed(events) if self._is_to_us(event)])
         if events:
             with self._app.db.begin() as connection:
-                cursors.save_channel(connection, self.name, events[0].id)
+                channel_cursors.save(connection, self.name, events[0].id)
         self._starved = False
 
     def parts(self, outgoing: Outgoing) -> list[Outgoing]:
@@ -121,9 +121,9 @@ class XDirectMessages(Channel):
 
     def _last_seen(self) -> int:
         with self._app.db.begin() as connection:
-            if (cursor := cursors.of_channel(connection, self.name)) is None:
+            if (cursor := channel_cursors.of(connection, self.name)) is None:
                 cursor = str(first_id_at(self._app.now() - _FIRST_LOOK_BACK))
-                cursors.save_channel(connection, self.name, cursor)
+                channel_cursors.save(connection, self.name, cursor)
         return int(cursor)
 
     def _who_am_i(self) -> str:

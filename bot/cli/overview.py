@@ -11,10 +11,10 @@ from bot.jobs.registry import JOBS
 from bot.runtime.app import RuntimeApp
 from bot.sources.registry import switched_on
 from bot.sources.x.budget import dollars, millionths
-from storage.content import cursors, spend
+from storage.content import cursors, source_holds, spend
 from storage.messaging import alerts, inbox, outbox
-from storage.people import digests
-from storage.people.subscribers import subscribers
+from storage.people import digests, subscribers
+from storage.people.due import first_digest_at
 
 _LABEL_WIDTH = 13
 _DAYS_LISTED = 7
@@ -54,10 +54,9 @@ def _count(number: int, noun: str) -> str:
 
 
 def _subscribers(app: RuntimeApp, connection: sa.Connection) -> Iterator[str]:
-    counts = connection.execute(sa.select(subscribers.c.status, sa.func.count()).group_by("status").order_by("status"))
+    counts = subscribers.count_by_status(connection).items()
     yield ", ".join(f"{count:,} {status}" for status, count in counts) or "none yet"
-    first = connection.scalar(sa.select(sa.func.min(subscribers.c.next_digest_at)).filter_by(status="active"))
-    if first:
+    if first := first_digest_at(connection):
         yield f"next digest at {_time(first)}" if first > app.now() else f"a digest has been due since {_time(first)}"
 
 
@@ -86,7 +85,7 @@ def _sources(app: RuntimeApp, connection: sa.Connection) -> Iterator[str]:
     for source, problem, count, latest in cursors.problem_counts(connection):
         problems[source][problem] = count
         read_at[source] += [latest] if latest else []
-    holds = cursors.holds(connection)
+    holds = source_holds.by_source(connection)
     for name, kind in app.sources.items():
         parts = [_count(problems[name].total(), "feed" if name == "feed" else "account")]
         parts += [

@@ -89,7 +89,7 @@ def list_subscribers() -> None:
     from storage.people import profiles
 
     with _transaction() as (_, connection):
-        everyone, handles = storage.people.subscribers.where(connection), profiles.own_handles(connection)
+        everyone, handles = storage.people.subscribers.everyone(connection), profiles.own_handles(connection)
     rows = [
         (
             *(one.id, one.chat, one.status, one.language, f"{one.local_time:%H:%M} {one.zone}"),
@@ -103,7 +103,7 @@ def list_subscribers() -> None:
 def _find(connection: "sa.Connection", who: str) -> "Subscriber":
     import storage.people.subscribers
 
-    for subscriber in storage.people.subscribers.where(connection):
+    for subscriber in storage.people.subscribers.everyone(connection):
         if who.strip().lower() in (str(subscriber.id), subscriber.chat):
             return subscriber
     raise InputError(f"There is no subscriber {who.strip()}; `quartile subscribers list` shows them.")
@@ -124,11 +124,11 @@ def remove(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Delete a subscriber and everything stored about them, as their own /delete does."""
-    from bot.conversation.commands.membership import erase
+    from storage.people.erasure import erase
 
     with _transaction() as (app, connection):
         found = _find(connection, who)
         if not yes:
             typer.confirm(f"Delete subscriber {found.id} ({found.chat}) for good?", abort=True, err=True)
-        erase(app, connection, found)
+        erase(connection, found, app.general_feeds)
     typer.echo(f"Deleted subscriber {found.id} ({found.chat}).", err=True)

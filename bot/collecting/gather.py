@@ -14,7 +14,7 @@ from bot.sources.addresses import Address
 from bot.sources.registry import SourcesApp, is_free, source_for, switched_on
 from bot.sources.source import SourceError
 from engine.posts import Account, source_of
-from storage.content import accounts, cursors
+from storage.content import accounts, collection_times, cursors, demand
 
 if TYPE_CHECKING:
     from bot.collecting.read_plan import Round
@@ -54,7 +54,7 @@ def gather(app: SourcesApp, subscriber_id: int, progress: Progress | None = None
     For a profile that has just gained an account. Returns the errors by account key.
     """
     with app.db.connect() as connection:
-        needed = cursors.needed_by(connection, [subscriber_id])
+        needed = demand.needed_by(connection, [subscriber_id])
     on_x = _x_round(app, subscriber_id, needed)
     with ThreadPoolExecutor(2) as pool:
         beside: list[Future[Any]] = [
@@ -68,7 +68,7 @@ def gather(app: SourcesApp, subscriber_id: int, progress: Progress | None = None
         if on_x and on_x.read_follows():
             update_friends(app, subscriber_id)
         with app.db.connect() as connection:
-            needed = cursors.needed_by(connection, [subscriber_id])
+            needed = demand.needed_by(connection, [subscriber_id])
         orders = [*_orders_for(app, [subscriber_id], needed), *_other_follows(app, [subscriber_id], needed)]
         free = pool.submit(fetch_all, app, orders, progress, awaited=True)
         if on_x:
@@ -82,7 +82,7 @@ def gather(app: SourcesApp, subscriber_id: int, progress: Progress | None = None
 def freshen(app: SourcesApp, subscriber_id: int) -> None:
     """Fetch what a digest made now would miss. It makes no request if the digest has been prepared for."""
     with app.db.connect() as connection:
-        needed = cursors.needed_by(connection, [subscriber_id])
+        needed = demand.needed_by(connection, [subscriber_id])
     # A digest does not wait for accounts that are failing. They are retried in the background.
     orders = _orders_for(app, [subscriber_id], needed)
     with app.db.connect() as connection:
@@ -96,19 +96,19 @@ def prepare(app: SourcesApp, subscriber_ids: Sequence[int]) -> None:
     """Collect for digests that are nearly due."""
     now = app.now()
     with app.db.begin() as connection:
-        known = cursors.noted(connection, "next_follows_at", subscriber_ids)
-        cursors.note(
+        known = collection_times.noted(connection, "next_follows_at", subscriber_ids)
+        collection_times.note(
             connection, "next_follows_at", dict.fromkeys(set(subscriber_ids) - known.keys(), now + FOLLOWS_EVERY)
         )
     for subscriber_id, due_at in known.items():
         if due_at <= now and refresh_follows(app, subscriber_id):
             update_friends(app, subscriber_id)
     with app.db.connect() as connection:
-        needed = cursors.needed_by(connection, subscriber_ids)
+        needed = demand.needed_by(connection, subscriber_ids)
     fetch_all(app, [*_orders_for(app, subscriber_ids, needed), *_other_follows(app, subscriber_ids, needed)])
     for subscriber_id in subscriber_ids if _needs_x(app, needed) else ():
         with app.db.connect() as connection:
-            theirs = cursors.needed_by(connection, [subscriber_id])
+            theirs = demand.needed_by(connection, [subscriber_id])
         _read_x(app, subscriber_id, theirs)
 
 
@@ -128,7 +128,7 @@ def _read_x(app: SourcesApp, subscriber_id: int, needed: Iterable[str]) -> None:
     if not _needs_x(app, needed):
         return
     with app.db.connect() as connection:
-        last = cursors.noted(connection, "paid_at", [subscriber_id]).get(subscriber_id)
+        last = collection_times.noted(connection, "paid_at", [subscriber_id]).get(subscriber_id)
     now = app.now()
     if not (last and now - health.FRESH < last <= now) and (on_x := _x_round(app, subscriber_id, needed)):
         on_x.read_own()
@@ -136,14 +136,14 @@ def _read_x(app: SourcesApp, subscriber_id: int, needed: Iterable[str]) -> None:
         interrupted = any(error.problem in health.OUTAGES for error in on_x.errors.values())
         if not interrupted and "x" not in health.held_sources(app):
             with app.db.begin() as connection:
-                cursors.note(connection, "paid_at", {subscriber_id: now})
+                collection_times.note(connection, "paid_at", {subscriber_id: now})
 
 
 def poll(app: SourcesApp, keys: Sequence[str]) -> None:
     """Read those of the accounts that someone still needs, and stop polling the rest."""
     with app.db.begin() as connection:
-        needed = cursors.still_needed(connection, keys)
-        if cursors.readers_among(connection):
+        needed = demand.still_needed(connection, keys)
+        if demand.readers_among(connection):
             needed |= {feed.key for feed in app.general_feeds}.intersection(keys)
         cursors.stop_polling(connection, [key for key in keys if key not in needed])
         states = cursors.of(connection, needed)
@@ -153,7 +153,7 @@ def poll(app: SourcesApp, keys: Sequence[str]) -> None:
 
 def _orders_for(app: SourcesApp, subscriber_ids: Sequence[int], needed: dict[str, bool]) -> list[Order]:
     with app.db.connect() as connection:
-        feeds = app.general_feeds if needed or cursors.readers_among(connection, subscriber_ids) else []
+        feeds = app.general_feeds if needed or demand.readers_among(connection, subscriber_ids) else []
     general = {feed.key for feed in feeds} - needed.keys()
     return _stale_orders(app, needed | dict.fromkeys(general, False), general)
 
@@ -161,7 +161,7 @@ def _orders_for(app: SourcesApp, subscriber_ids: Sequence[int], needed: dict[str
 def _other_follows(app: SourcesApp, subscriber_ids: Sequence[int], needed: Collection[str]) -> list[Order]:
     now, free = app.now(), [name for name in app.sources if is_free(app, name)]
     with app.db.connect() as connection:
-        keys = cursors.follows_in_turn(connection, subscriber_ids, free, now - _OTHER_FOLLOW_AGE / 2, OTHER_FOLLOWS)
+        keys = demand.follows_in_turn(connection, subscriber_ids, free, now - _OTHER_FOLLOW_AGE / 2, OTHER_FOLLOWS)
     limits = {key: OTHER_FOLLOW_POSTS for key in keys if key not in needed}
     return [replace(order, since=now - _OTHER_FOLLOW_AGE) for order in _orders(app, limits, optional=set(limits))]
 

@@ -12,8 +12,8 @@ from bot import alerts
 from bot.sources.registry import SourceKind, SourcesApp
 from bot.sources.source import Problem, SourceError
 from engine.posts import source_of
-from storage.content import cursors
-from storage.content.cursors import Hold
+from storage.content import cursors, source_holds
+from storage.content.source_holds import Hold
 
 log = structlog.get_logger()
 
@@ -56,7 +56,7 @@ def retry_time(error: SourceError, failures: int, now: datetime) -> datetime:
 def held_sources(app: SourcesApp) -> dict[str, SourceError]:
     """The sources to leave alone for now, with the error that a request would meet."""
     with app.db.connect() as connection:
-        holds = cursors.holds(connection)
+        holds = source_holds.by_source(connection)
     return {
         name: SourceError(cast(Problem, hold.problem), hold.detail, hold.retry_at)
         for name, hold in holds.items()
@@ -94,7 +94,7 @@ def record(app: SourcesApp, source: str, errors: Sequence[SourceError], successe
     """Hold or release a source, given how the requests just made to it went."""
     now, error = app.now(), stops_source(app.sources[source], errors, successes)
     with app.db.connect() as connection:
-        before = cursors.holds(connection).get(source)
+        before = source_holds.by_source(connection).get(source)
     if before and before.retry_at > now:
         return
     if error:
@@ -102,14 +102,14 @@ def record(app: SourcesApp, source: str, errors: Sequence[SourceError], successe
         hold = Hold(source, error.problem, str(error), failures, since, retry_time(error, failures, now))
         log.warning("source_failing", source=source, problem=error.problem, detail=str(error), retry_at=hold.retry_at)
         with app.db.begin() as connection:
-            cursors.hold(connection, hold)
+            source_holds.put(connection, hold)
             if error.problem == "credentials" or now - since >= _WORTH_AN_ALERT:
                 alerts.alert(app, f"source:{source}", _diagnosis(app, hold), connection)
     elif before and successes:
         log.info("source_recovered", source=source)
         alerts.clear(app, f"source:{source}")
         with app.db.begin() as connection:
-            cursors.release(connection, source)
+            source_holds.release(connection, source)
 
 
 def _diagnosis(app: SourcesApp, hold: Hold) -> str:

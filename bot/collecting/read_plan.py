@@ -16,7 +16,7 @@ from bot.sources.x.cursor import Timeline
 from bot.sources.x.parsing import has_id
 from bot.sources.x.source import SHOWN_FOR, XSource
 from engine.posts import Account, Post, source_of
-from storage.content import accounts, cursors, posts
+from storage.content import accounts, collection_times, cursors, posts
 from storage.people import interests, subscribers, ties
 
 log = structlog.get_logger()
@@ -62,7 +62,7 @@ class Round:
         self._budget, self._payer = self._source.budget, Payer("reading", subscriber_id)
         with app.db.connect() as connection:
             subscriber = subscribers.get(connection, subscriber_id)
-            self._last_round = cursors.noted(connection, "paid_at", [subscriber_id]).get(subscriber_id)
+            self._last_round = collection_times.noted(connection, "paid_at", [subscriber_id]).get(subscriber_id)
         # A /now or /follow leaves most of the allowance to a digest that is still to come today.
         due_at, now = subscriber.next_digest_at if subscriber else None, app.now()
         saving = due_at is not None and due_at.date() == now.date() and due_at > now + health.FRESH

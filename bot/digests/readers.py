@@ -1,24 +1,19 @@
 """Reads what a subscriber has told us into the engine's `Reader`."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from bot.collecting.readers import Tied, with_posts
-from engine.annotations import AnnotatedPost
+from bot.windows import LIKES, OWN_POSTS
 from engine.interests.ratings import LATEST_RATINGS
 from engine.readers import Preference, Reader
-from storage.content import annotations
-from storage.people import preferences, ratings
+from storage.people import preferences, ratings, readers
 
 
-def load_reader(connection: sa.Connection, subscriber_id: int, tied: Tied, vector_version: str) -> Reader:
-    def read(condition: sa.ColumnElement[bool], limit: int) -> Iterable[AnnotatedPost]:
-        return annotations.load(connection, condition, vector_version, limit).values()
-
+def load_reader(connection: sa.Connection, subscriber_id: int, tied: readers.Tied, vector_version: str) -> Reader:
     return replace(
-        with_posts(connection, subscriber_id, tied, read),
+        readers.load(connection, subscriber_id, tied, OWN_POSTS, LIKES, vector_version),
         ratings=tuple(ratings.of(connection, subscriber_id, vector_version, LATEST_RATINGS)),
         preferences=tuple(preferences.of(connection, subscriber_id)),
     )

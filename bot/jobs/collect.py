@@ -7,7 +7,7 @@ from bot.collecting.fetching import CLAIM
 from bot.jobs.app import JobsApp
 from bot.jobs.job import Job
 from bot.sources.registry import switched_on
-from storage.content import cursors
+from storage.content import collection_times, cursors
 
 BEFORE_DIGEST = timedelta(minutes=15)
 _ACCOUNTS_PER_UNIT = 128
@@ -35,7 +35,7 @@ def _poll(app: JobsApp, key: str) -> None:
 
 def _digests_near(app: JobsApp) -> list[str]:
     with app.db.connect() as connection:
-        waiting = cursors.unprepared(connection, app.now() + BEFORE_DIGEST)
+        waiting = collection_times.unprepared(connection, app.now() + BEFORE_DIGEST)
     return list(dict.fromkeys(str(subscriber_id // _SUBSCRIBERS_PER_UNIT) for subscriber_id in waiting))
 
 
@@ -44,10 +44,12 @@ def _prepare(app: JobsApp, key: str) -> None:
 
     first = int(key) * _SUBSCRIBERS_PER_UNIT
     with app.db.connect() as connection:
-        waiting = cursors.unprepared(connection, app.now() + BEFORE_DIGEST, range(first, first + _SUBSCRIBERS_PER_UNIT))
+        waiting = collection_times.unprepared(
+            connection, app.now() + BEFORE_DIGEST, range(first, first + _SUBSCRIBERS_PER_UNIT)
+        )
     gather.prepare(app, list(waiting))
     with app.db.begin() as connection:
-        cursors.note(connection, "prepared_for", waiting)
+        collection_times.note(connection, "prepared_for", waiting)
 
 
 JOBS = (

@@ -10,11 +10,8 @@ from bot.digests.page import PlannedPage
 from bot.digests.recording import record
 from bot.jobs.app import JobsApp
 from bot.jobs.batches import for_each_subscriber
-from storage.messaging import outbox
 from storage.people import digests, subscribers
 from storage.people.subscribers import Subscriber
-
-_table = subscribers.subscribers
 
 
 def send(
@@ -31,14 +28,12 @@ def _compose(app: JobsApp, subscriber: Subscriber) -> None:
     now = app.now()
     local_date = schedule.local_date(subscriber, schedule.latest_digest_at(subscriber, now))
     page = plan_page(app, subscriber)
-    still_due = (_table.c.status == "active", _table.c.next_digest_at <= now)
     with app.db.begin() as connection:
-        if current := subscribers.lock(connection, subscriber.id, *still_due):
+        current = subscribers.lock(connection, subscriber.id)
+        if current and current.status == "active" and current.next_digest_at and current.next_digest_at <= now:
             if not digests.has_scheduled(connection, subscriber.id, local_date):
                 send(app, connection, current, page, local_date)
             subscribers.change(connection, subscriber.id, next_digest_at=schedule.next_digest_at(current, now))
 
 
-# While a channel is down its unsent digest holds back the next, so that no backlog builds up.
-_ready = sa.and_(_table.c.status == "active", _table.c.chat.not_in(outbox.chats_with_digests()))
-JOB = for_each_subscriber("compose", _table.c.next_digest_at, _ready, _compose, timedelta(seconds=5))
+JOB = for_each_subscriber("compose", "next_digest_at", _compose, timedelta(seconds=5))

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from bot.jobs.app import JobsApp
 from bot.jobs.batches import for_each_subscriber
-from storage.people.subscribers import Subscriber, subscribers
+from storage.people.subscribers import Subscriber
 
 
 def _rebuild(app: JobsApp, subscriber: Subscriber) -> None:
@@ -13,6 +13,4 @@ def _rebuild(app: JobsApp, subscriber: Subscriber) -> None:
     rebuild(app, subscriber.id)
 
 
-JOB = for_each_subscriber(
-    "rebuild", subscribers.c.next_rebuild_at, subscribers.c.status == "active", _rebuild, timedelta(seconds=2)
-)
+JOB = for_each_subscriber("rebuild", "next_rebuild_at", _rebuild, timedelta(seconds=2))

@@ -1,18 +1,15 @@
-"""How far each account has been read, and when to read it, its source or a subscriber's follows next."""
+"""How far each account has been read, and when to read it next."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 from msgspec import Struct
 
 from engine.posts import source_of
-from storage.database.schema import Text, Time, chunks, insert_new, metadata, subscriber_column, upsert
-from storage.people.interests import friends
-from storage.people.subscribers import subscribers
-from storage.people.ties import ties
+from storage.database.schema import Text, Time, chunks, insert_new, metadata, upsert
 
 cursors = sa.Table(
     "cursors",
@@ -31,39 +28,6 @@ cursors = sa.Table(
     sa.Index(None, "source", "next_poll_at"),
 )
 
-source_holds = sa.Table(
-    "source_holds",
-    metadata,
-    sa.Column("source", Text, primary_key=True),
-    sa.Column("problem", Text, nullable=False),
-    sa.Column("detail", Text, nullable=False),
-    sa.Column("failures", sa.Integer, nullable=False),
-    sa.Column("since", Time, nullable=False),
-    sa.Column("retry_at", Time, nullable=False),
-)
-
-collections = sa.Table(
-    "collections",
-    metadata,
-    subscriber_column(primary_key=True),
-    # The time of the digest for which posts were last collected.
-    sa.Column("prepared_for", Time),
-    sa.Column("next_follows_at", Time),
-    # When X was last read for a digest.
-    sa.Column("paid_at", Time),
-)
-
-# The newest message seen, for channels that cannot be asked for "those since".
-channel_cursors = sa.Table(
-    "channel_cursors",
-    metadata,
-    sa.Column("channel", Text, primary_key=True),
-    sa.Column("cursor", Text, nullable=False),
-)
-
-Moment = Literal["prepared_for", "next_follows_at", "paid_at"]
-_READING = subscribers.c.status.in_(("joining", "active"))
-
 
 class Cursor(Struct, frozen=True):
     account: str
@@ -80,17 +44,6 @@ class Cursor(Struct, frozen=True):
     failures: int = 0
     failing_since: datetime | None = None
     retry_at: datetime | None = None
-
-
-class Hold(Struct, frozen=True):
-    """A whole source is failing, and is left alone until `retry_at`."""
-
-    source: str
-    problem: str
-    detail: str
-    failures: int
-    since: datetime
-    retry_at: datetime
 
 
 def of(connection: sa.Connection, keys: Iterable[str]) -> dict[str, Cursor]:
@@ -155,117 +108,8 @@ def forget_idle(connection: sa.Connection, before: datetime) -> None:
     connection.execute(cursors.delete().where(cursors.c.next_poll_at.is_(None), last_tried < before))
 
 
-def needed_by(connection: sa.Connection, subscriber_ids: Sequence[int]) -> dict[str, bool]:
-    """The accounts that feed these profiles, paused ones apart, and whether each is a subscriber's own."""
-    reading = sa.select(subscribers.c.id).where(subscribers.c.id.in_(subscriber_ids), _READING)
-    ranked = sa.select(friends.c.account, sa.false()).where(friends.c.subscriber_id.in_(reading))
-    tied = sa.select(ties.c.account, ties.c.role == "own").where(
-        ties.c.subscriber_id.in_(reading), ties.c.role.in_(("own", "chosen"))
-    )
-    # Sorted, so that "own" overwrites.
-    return dict(sorted((key, bool(own)) for key, own in connection.execute(sa.union(ranked, tied))))
-
-
-def still_needed(connection: sa.Connection, keys: Sequence[str]) -> set[str]:
-    """Those of the accounts that feed any profile that is not paused."""
-    ranked = (
-        sa.select(friends)
-        .join(subscribers, subscribers.c.id == friends.c.subscriber_id)
-        .where(friends.c.account == cursors.c.account, _READING)
-    )
-    tied = sa.select(ties).join(subscribers).where(ties.c.account == cursors.c.account, _READING)
-    needed = sa.or_(ranked.exists(), tied.where(ties.c.role.in_(("own", "chosen"))).exists())
-    return set(connection.scalars(sa.select(cursors.c.account).where(cursors.c.account.in_(keys), needed)))
-
-
-def follows_in_turn(
-    connection: sa.Connection, subscriber_ids: Sequence[int], sources: Sequence[str], before: datetime, each: int
-) -> list[str]:
-    """Of each subscriber's follows on these sources, those longest untried, and not since `before`."""
-    tried = sa.func.coalesce(cursors.c.retry_at, cursors.c.fetched_at)
-    dropped = ties.alias()
-    turn = sa.func.row_number().over(partition_by=ties.c.subscriber_id, order_by=(tried.nulls_first(), ties.c.account))
-    waiting = (
-        sa.select(ties.c.account, turn.label("turn"))
-        .join(subscribers)
-        .outerjoin(cursors, cursors.c.account == ties.c.account)
-        .where(ties.c.subscriber_id.in_(subscriber_ids), ties.c.role == "follows", _READING)
-        .where(sa.or_(*(ties.c.account.startswith(f"{source}:") for source in sources)))
-        .where(sa.or_(tried.is_(None), tried < before))
-        .where(~sa.exists().where(friends.c.subscriber_id == ties.c.subscriber_id, friends.c.account == ties.c.account))
-        .where(
-            ~sa.exists().where(
-                dropped.c.subscriber_id == ties.c.subscriber_id,
-                dropped.c.role == "dropped",
-                dropped.c.account == ties.c.account,
-            )
-        )
-        .subquery()
-    )
-    return list(connection.scalars(sa.select(waiting.c.account).where(waiting.c.turn <= each).distinct()))
-
-
-def readers_among(connection: sa.Connection, subscriber_ids: Sequence[int] | None = None) -> bool:
-    """Whether any of these subscribers, or any at all, is not paused."""
-    reading = sa.select(subscribers.c.id).where(_READING)
-    if subscriber_ids is not None:
-        reading = reading.where(subscribers.c.id.in_(subscriber_ids))
-    return connection.scalar(reading.limit(1)) is not None
-
-
-def unprepared(connection: sa.Connection, before: datetime, ids: range | None = None) -> dict[int, datetime]:
-    """Subscribers whose next digest comes before the given time and has not been collected for, with its time."""
-    query = (
-        sa.select(subscribers.c.id, subscribers.c.next_digest_at)
-        .outerjoin(collections)
-        .where(subscribers.c.status == "active", subscribers.c.next_digest_at <= before)
-        .where(collections.c.prepared_for.is_distinct_from(subscribers.c.next_digest_at))
-        .order_by(subscribers.c.next_digest_at, subscribers.c.id)
-    )
-    if ids:
-        query = query.where(subscribers.c.id.between(ids[0], ids[-1]))
-    return dict(connection.execute(query).all())
-
-
-def noted(connection: sa.Connection, column: Moment, subscriber_ids: Sequence[int]) -> dict[int, datetime]:
-    query = sa.select(collections.c.subscriber_id, collections.c[column])
-    rows = connection.execute(query.where(collections.c.subscriber_id.in_(subscriber_ids)))
-    return {one: when for one, when in rows if when}
-
-
-def note(connection: sa.Connection, column: Moment, times: dict[int, datetime]) -> None:
-    """Set a time in `collections`, for those of the subscribers who have not left meanwhile."""
-    present = sa.select(subscribers.c.id).where(subscribers.c.id.in_(times)).order_by(subscribers.c.id)
-    rows = [
-        {"subscriber_id": one, column: times[one]}
-        for one in connection.scalars(present.with_for_update(read=True, key_share=True))
-    ]
-    upsert(connection, collections, rows)
-
-
-def holds(connection: sa.Connection) -> dict[str, Hold]:
-    return {row.source: Hold(*row) for row in connection.execute(sa.select(source_holds))}
-
-
-def hold(connection: sa.Connection, held: Hold) -> None:
-    upsert(connection, source_holds, [msgspec.structs.asdict(held)])
-
-
-def release(connection: sa.Connection, source: str) -> None:
-    connection.execute(source_holds.delete().where(source_holds.c.source == source))
-
-
 def problem_counts(connection: sa.Connection) -> list[tuple[str, str, int, datetime | None]]:
     """Per source and problem (empty for none): how many accounts, and the latest success."""
     columns = (cursors.c.source, cursors.c.problem)
     query = sa.select(*columns, sa.func.count(), sa.func.max(cursors.c.fetched_at)).group_by(*columns)
     return list(connection.execute(query.order_by(*columns)))
-
-
-def of_channel(connection: sa.Connection, channel: str) -> str | None:
-    query: sa.Select[str] = sa.select(channel_cursors.c.cursor).filter_by(channel=channel)
-    return connection.scalar(query)
-
-
-def save_channel(connection: sa.Connection, channel: str, cursor: str) -> None:
-    upsert(connection, channel_cursors, [{"channel": channel, "cursor": cursor}])

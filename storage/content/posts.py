@@ -174,3 +174,8 @@ def _rewrite(connection: sa.Connection, bodies: dict[str, Post], **values: Any) 
     if bodies:
         statement = posts.update().where(posts.c.id == sa.bindparam("key")).values(values)
         connection.execute(statement, [{"key": key, "body": body} for key, body in sorted(bodies.items())])
+
+
+def mark_textless(connection: sa.Connection, row_ids: Iterable[str]) -> None:
+    for chunk in chunks(row_ids):
+        connection.execute(posts.update().where(posts.c.id.in_(chunk), posts.c.role == "rated").values(has_text=False))

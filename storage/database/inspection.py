@@ -10,7 +10,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from engine.errors import InputError
-from storage.database.connection import SQLITE_LOCK_WAIT_SECONDS, alembic_config, connect
+from storage.database.connection import SQLITE_LOCK_WAIT_SECONDS, alembic_config, all_tables, connect
 
 SchemaState = Literal["none", "older", "current", "newer"]
 
@@ -61,6 +61,19 @@ def damage(connection: sa.Connection) -> str:
         return ""
     verdict = str(connection.exec_driver_sql("PRAGMA quick_check(1)").scalar())
     return "" if verdict == "ok" else verdict.splitlines()[-1]
+
+
+def encoding(connection: sa.Connection) -> str:
+    return "UTF8" if connection.dialect.name == "sqlite" else str(connection.scalar(sa.text("SHOW server_encoding")))
+
+
+def may_create_tables(connection: sa.Connection) -> bool:
+    privilege = sa.text("SELECT has_schema_privilege(current_schema(), 'CREATE')")
+    return connection.dialect.name == "sqlite" or bool(connection.scalar(privilege))
+
+
+def missing_tables(connection: sa.Connection) -> list[str]:
+    return sorted(all_tables().tables.keys() - set(sa.inspect(connection).get_table_names()))
 
 
 def shown(database: sa.Engine) -> str:

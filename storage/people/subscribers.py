@@ -82,16 +82,21 @@ def change(connection: sa.Connection, subscriber_id: int, **values: Any) -> None
     connection.execute(subscribers.update().where(subscribers.c.id == subscriber_id).values(values))
 
 
-def lock(connection: sa.Connection, subscriber_id: int, *conditions: sa.ColumnElement[bool]) -> Subscriber | None:
-    """The subscriber, if they meet the conditions. No other transaction changes them until this one ends."""
-    touching = subscribers.update().where(subscribers.c.id == subscriber_id, *conditions)
+def lock(connection: sa.Connection, subscriber_id: int) -> Subscriber | None:
+    """No other transaction changes the subscriber until this one ends."""
+    touching = subscribers.update().where(subscribers.c.id == subscriber_id)
     row = connection.execute(touching.values(status=subscribers.c.status).returning(subscribers)).mappings().first()
     return Subscriber(**row) if row else None
 
 
-def where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Subscriber]:
-    query = sa.select(subscribers).where(*conditions).order_by(subscribers.c.id)
+def everyone(connection: sa.Connection) -> list[Subscriber]:
+    query = sa.select(subscribers).order_by(subscribers.c.id)
     return [Subscriber(**row) for row in connection.execute(query).mappings()]
+
+
+def count_by_status(connection: sa.Connection) -> dict[str, int]:
+    query = sa.select(subscribers.c.status, sa.func.count()).group_by("status").order_by("status")
+    return dict(connection.execute(query).all())
 
 
 def remove(connection: sa.Connection, subscriber_id: int) -> None:

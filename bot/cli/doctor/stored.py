@@ -13,10 +13,10 @@ from bot.settings import Settings
 from bot.sources.registry import SourcesApp
 from bot.sources.x.budget import XSettings, dollars, millionths
 from engine.errors import InputError
-from storage.content import cursors, spend
-from storage.database.connection import all_tables, connect
-from storage.database.inspection import NoDatabaseError, cause_of, damage, reading, schema_state, shown
-from storage.people.subscribers import subscribers
+from storage.content import cursors, source_holds, spend
+from storage.database import inspection
+from storage.database.connection import connect
+from storage.people import subscribers
 
 T = TypeVar("T")
 
@@ -26,46 +26,44 @@ _RESTORE = "Move it aside and run `quartile database restore FILE`."
 
 def database(settings: Settings) -> Iterator[Finding]:
     engine = connect(settings.database)
-    name, file = shown(engine), Path(engine.url.database or "") if engine.dialect.name == "sqlite" else None
+    name, file = inspection.shown(engine), Path(engine.url.database or "") if engine.dialect.name == "sqlite" else None
     try:
-        with reading(settings.database) as connection:
+        with inspection.reading(settings.database) as connection:
             if file and not (os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)):
                 yield Finding("problem", f"{name} cannot be written.", "Give the bot's user the file and its folder.")
             yield _schema(connection, name)
-    except NoDatabaseError:
+    except inspection.NoDatabaseError:
         if file and file.parent != settings.home and not os.access(file.parent, os.W_OK):
             yield Finding("problem", f"{name} cannot be created.", "Create its folder, or correct DATABASE_URL.")
         else:
             yield Finding("ok", f"{name} will be created at the first start.")
     except sa.exc.DBAPIError as error:
         remedy = _RESTORE if file else "Check that Postgres runs, and DATABASE_URL's host, name, user and password."
-        yield Finding("problem", f"{name} cannot be opened: {cause_of(error)}.", remedy)
+        yield Finding("problem", f"{name} cannot be opened: {inspection.cause_of(error)}.", remedy)
 
 
 def _schema(connection: sa.Connection, name: str) -> Finding:
-    if fault := damage(connection):
+    if fault := inspection.damage(connection):
         return Finding("problem", f"{name} is damaged: {fault}.", _RESTORE)
-    state = schema_state(connection)
-    if connection.dialect.name == "postgresql":
-        if (encoding := connection.scalar(sa.text("SHOW server_encoding"))) != "UTF8":
-            return Finding("problem", f"{name} is not in UTF-8 but {encoding!r}.", "Create it with ENCODING 'UTF8'.")
-        may_create = sa.text("SELECT has_schema_privilege(current_schema(), 'CREATE')")
-        if state in ("none", "older") and not connection.scalar(may_create):
-            return Finding("problem", f"The user may not create tables in {name}.", "Make it the database's owner.")
+    state = inspection.schema_state(connection)
+    if (encoding := inspection.encoding(connection)) != "UTF8":
+        return Finding("problem", f"{name} is not in UTF-8 but {encoding!r}.", "Create it with ENCODING 'UTF8'.")
+    if state in ("none", "older") and not inspection.may_create_tables(connection):
+        return Finding("problem", f"The user may not create tables in {name}.", "Make it the database's owner.")
     if state == "none":
         return Finding("ok", f"{name} answers; its tables will be created at the first start.")
     if state == "older":
         return Finding("note", f"{name} will be migrated at the next start.", "Back it up first.")
     if state == "newer":
         return Finding("problem", f"{name} was written by a newer Quartile.", "Upgrade this one.")
-    if missing := sorted(all_tables().tables.keys() - set(sa.inspect(connection).get_table_names())):
+    if missing := inspection.missing_tables(connection):
         return Finding("problem", f"{name} lacks the table {missing[0]}.", "Restore a backup into a new database.")
-    count = connection.scalar(sa.select(sa.func.count()).select_from(subscribers))
+    count = sum(subscribers.count_by_status(connection).values())
     return Finding("ok", f"{name} is current; subscribers: {count:,}.")
 
 
 def budget(settings: Settings, now: datetime) -> Iterator[Finding]:
-    if not (settings.x_bearer_token or settings.x_access_token):
+    if not settings.has_x_keys:
         return
     total, each = millionths(settings.x_daily_budget), millionths(XSettings.load().x_subscriber_daily_budget)
     today = now.date()
@@ -84,7 +82,7 @@ def budget(settings: Settings, now: datetime) -> Iterator[Finding]:
 def sources(settings: Settings, app: SourcesApp) -> Iterator[Finding]:
     """From the bot's last tries: no source is asked now."""
     feeds = {feed.key: feed for feed in app.general_feeds}
-    holds = _read(settings, cursors.holds) or {}
+    holds = _read(settings, source_holds.by_source) or {}
     failing = [one for one in (_read(settings, lambda c: cursors.of(c, feeds)) or {}).values() if one.failing_since]
     for hold in holds.values():
         text = f"{app.sources[hold.source].name} has failed since {hold.since:%d %b %H:%M} UTC: {hold.detail}"
@@ -99,7 +97,7 @@ def sources(settings: Settings, app: SourcesApp) -> Iterator[Finding]:
 def _read(settings: Settings, query: Callable[[sa.Connection], T]) -> T | None:
     """None if the database cannot say, which its own check reports."""
     try:
-        with reading(settings.database) as connection:
-            return query(connection) if schema_state(connection) == "current" else None
+        with inspection.reading(settings.database) as connection:
+            return query(connection) if inspection.schema_state(connection) == "current" else None
     except (InputError, sa.exc.DBAPIError):
         return None

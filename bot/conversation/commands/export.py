@@ -19,7 +19,7 @@ from engine.knowledge.keys import dbpedia_url, wikipedia_url
 from engine.posts import Post, local_id, source_of
 from engine.readers import Preference, Rating
 from engine.reasons import Interest
-from storage.content import accounts, annotations, posts
+from storage.content import accounts, annotations, posts, search
 from storage.people import interests, preferences, profiles, ratings, ties
 from storage.people.subscribers import Subscriber
 
@@ -125,7 +125,7 @@ def _restore_ratings(turn: Turn, exported: list[form.Rated]) -> None:
     current = profiles.rating_times(connection, turn.id)
     rated = {f"{one.source}:{one.post}": one for one in exported}
     rated = {key: one for key, one in rated.items() if key not in current or one.rated_at > current[key]}
-    rows = profiles.annotated_rows(connection, rated)
+    rows = search.annotated_rows(connection, rated)
     copies = {posts.private_id(turn.id, key): key for key in rated.keys() - rows.keys()}
     bodies = [
         Post(key, rated[key].author, min(rated[key].rated_at, now), rated[key].text, url=rated[key].url)
@@ -138,7 +138,7 @@ def _restore_ratings(turn: Turn, exported: list[form.Rated]) -> None:
         if not rated[key].text
     }
     annotations.save(connection, textless, "restored", "", now)
-    profiles.mark_textless(connection, textless)
+    posts.mark_textless(connection, textless)
     rows |= {key: row for row, key in copies.items()}
     for key, one in rated.items():
         ratings.put(connection, turn.id, key, rows[key], one.rating, min(one.rated_at, now))

@@ -25,7 +25,7 @@ from engine.posts import Account, source_of
 from engine.text.casing import fold
 from engine.text.links import web_link
 from storage.content import accounts
-from storage.people import interests, preferences, profiles, ties
+from storage.people import erasure, interests, preferences, ties
 from storage.people.dialogues import Choice
 
 _CLOSE_SPELLING = 70
@@ -148,7 +148,7 @@ def unfollow(turn: Turn, typed: str) -> None:
 def drop(turn: Turn, key: str) -> None:
     account = (circle(turn) | accounts.by_keys(turn.connection, [key])).get(key, Account(key, ""))
     if key in ties.of(turn.connection, turn.id)["own"]:
-        profiles.disown(turn.connection, turn.id, key)
+        erasure.disown(turn.connection, turn.id, key)
         turn.say("friends.disowned", name=account.label)
     else:
         ties.remove(turn.connection, turn.id, "chosen", [key])

@@ -4,10 +4,7 @@ import re
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-import sqlalchemy as sa
-
 from bot.conversation import limits
-from bot.conversation.app import ChatApp
 from bot.conversation.commands.settings import apply_schedule, describe_moment, describe_next
 from bot.conversation.i18n import join, shorten
 from bot.conversation.parsing.times import parse_weekdays
@@ -15,10 +12,9 @@ from bot.conversation.turn import Turn
 from bot.schedule import local_date
 from engine.text.casing import fold
 from storage.messaging import outbox, requests
-from storage.messaging.erasure import erase_chat
-from storage.people import dialogues, invites, profiles, subscribers
+from storage.people import dialogues, erasure
 from storage.people.dialogues import Choice
-from storage.people.subscribers import Status, Subscriber
+from storage.people.subscribers import Status
 
 _DAYS_IN = {"d": 1, "g": 1, "w": 7, "h": 7, "m": 30, "a": 30}
 _DURATION = re.compile(r"(?:for )?(\d{1,4}|an?|one|bir)? ?(d|days?|gun|w|weeks?|hafta|months?|ay)?")
@@ -123,17 +119,5 @@ def cancel(turn: Turn, _typed: str) -> None:
 
 
 def delete(turn: Turn, _typed: str) -> None:
-    erase(turn.app, turn.connection, turn.subscriber)
+    erasure.erase(turn.connection, turn.subscriber, turn.app.general_feeds)
     turn.say("delete.done" if turn.app.settings.quartile_signup == "open" else "delete.done_invite")
-
-
-def erase(app: ChatApp, connection: sa.Connection, subscriber: Subscriber) -> None:
-    """Remove every row about them, and what was collected from their own accounts and feeds for them alone."""
-
-    theirs = profiles.accounts_for_them_alone(connection, subscriber.id) - {feed.key for feed in app.general_feeds}
-    shown = profiles.copies_shown(connection, subscriber.id)
-    subscribers.remove(connection, subscriber.id)
-    profiles.forget_copies(connection, shown)
-    profiles.forget_accounts(connection, theirs)
-    erase_chat(connection, subscriber.chat)
-    invites.forget_stranger(connection, subscriber.chat)

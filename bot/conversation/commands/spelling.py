@@ -13,6 +13,7 @@ from bot.conversation.request import Commit, RequestContext
 from bot.conversation.turn import Turn
 from engine.knowledge.keys import alias_key, display_name
 from engine.knowledge.values import Kind
+from storage.content import search
 from storage.people import preferences, profiles
 from storage.people.dialogues import Choice
 
@@ -32,7 +33,7 @@ def check(work: RequestContext) -> Commit:
 
     loaded, typed, stance = work.app.models(), work.details["phrases"], work.details["stance"]
     with work.app.db.connect() as connection:
-        seen = [*profiles.recent_entity_names(connection), *profiles.entity_names(connection, work.subscriber.id)]
+        seen = [*search.recent_entity_names(connection), *profiles.entity_names(connection, work.subscriber.id)]
     names = {
         form: Subject("entity", key, name)
         for key, name in seen

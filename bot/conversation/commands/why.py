@@ -8,8 +8,8 @@ from bot.conversation.request import Commit, RequestContext
 from bot.conversation.turn import Turn
 from bot.sources.addresses import PostLink, bluesky_post_id, comparable_url, parse_post_link
 from engine.posts import source_of
-from storage.content import accounts, posts
-from storage.people import digests, profiles
+from storage.content import accounts, posts, search
+from storage.people import digests
 from storage.people.digests import Card
 
 
@@ -53,12 +53,12 @@ def _post_ids(work: RequestContext, link: PostLink) -> list[str]:
                 one for one in accounts.by_handles(connection, [link.bluesky[0]]) if source_of(one.key) == "bluesky"
             )
             ids += [bluesky_post_id(author.key, link.bluesky[1]) for author in authors]
-        if known := profiles.known_posts(connection, ids):
+        if known := search.known_posts(connection, ids):
             return known
         ending = max(link.url.partition("?")[0].split("/")[-2:], key=len)
         return [
             post.original_id
-            for post in posts.by_ids(connection, profiles.posts_containing(connection, ending)).values()
+            for post in posts.by_ids(connection, search.posts_containing(connection, ending)).values()
             if link.url in map(comparable_url, (post.url, *(one.url for one in post.links), *post.text.split()))
         ]
 

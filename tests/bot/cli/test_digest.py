@@ -84,4 +84,4 @@ def test_an_interrupted_write_leaves_no_visitor_in_the_bots_database(make_app):
     with pytest.raises(KeyboardInterrupt):
         write()
     with app.db.connect() as connection:
-        assert not subscribers.where(connection)
+        assert not subscribers.everyone(connection)

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, time
 
 import pytest
 
-from storage.content import cursors
+from storage.content import demand
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_settings_change_in_place(ada):
 
 def test_a_pause_sends_and_fetches_nothing_and_ends_by_itself(ada):
     assert "Paused until tomorrow" in ada.say("/pause 1 day").text
-    assert not ada.read(lambda connection, key: cursors.needed_by(connection, [key]))
+    assert not ada.read(lambda connection, key: demand.needed_by(connection, [key]))
     assert "stopped" in ada.say("/now").text
     assert not ada.wait(days=1)
     assert ada.wait(days=1).cards

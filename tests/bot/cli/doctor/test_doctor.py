@@ -16,7 +16,7 @@ from bot.cli.doctor.examination import examine
 from engine.entities.tagger import Tagger
 from engine.knowledge.manifest import FILE_NAME, read_manifest
 from engine.knowledge.tables import import_tables
-from storage.content import cursors, spend
+from storage.content import cursors, source_holds, spend
 from tests.conftest import postgres_database
 from tests.servers.telegram import TOKEN, Telegram
 from tests.servers.x import X
@@ -115,7 +115,7 @@ def test_the_budget_and_failing_sources_come_from_the_database(given, report, x,
         spend.mark_ran_out(connection, today - timedelta(days=1))
         spend.lock(connection, today)
         spend.add(connection, today, "reading", None, 400_000)
-        cursors.hold(connection, cursors.Hold("bluesky", "unavailable", "HTTP 502.", 3, clock(), clock()))
+        source_holds.put(connection, source_holds.Hold("bluesky", "unavailable", "HTTP 502.", 3, clock(), clock()))
         feed = cursors.Cursor("feed:https://news.test/feed?key=1", "feed", problem="not_found", failing_since=clock())
         cursors.save(connection, [feed])
     assert "is current; subscribers: 0" in report("Database")

@@ -1,0 +1,48 @@
+"""Which subscribers have something due."""
+
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from storage.messaging import outbox
+from storage.people.subscribers import Subscriber, subscribers
+
+DueAt = Literal["next_digest_at", "next_rebuild_at"]
+SHARDS = 16
+_ACTIVE = subscribers.c.status == "active"
+
+
+def _waiting(column: DueAt, by: datetime, limit: int) -> sa.Select[Any]:
+    query = sa.select(subscribers).where(subscribers.c[column] <= by, _ACTIVE)
+    if column == "next_digest_at":
+        # While a channel is down its unsent digest holds back the next, so that no backlog builds up.
+        query = query.where(subscribers.c.chat.not_in(outbox.chats_with_digests()))
+    return query.order_by(subscribers.c[column]).limit(limit)
+
+
+def shards(connection: sa.Connection, column: DueAt, by: datetime, each: int) -> list[int]:
+    """The shards in which someone is waiting, the longest wait first."""
+    query = _waiting(column, by, SHARDS * each).with_only_columns(subscribers.c.id % SHARDS)
+    return list(dict.fromkeys(connection.scalars(query)))
+
+
+def in_shard(connection: sa.Connection, column: DueAt, by: datetime, shard: int, limit: int) -> list[Subscriber]:
+    query = _waiting(column, by, limit).where(subscribers.c.id % SHARDS == shard)
+    return [Subscriber(**row) for row in connection.execute(query).mappings()]
+
+
+def first_digest_at(connection: sa.Connection) -> datetime | None:
+    first: datetime | None = connection.scalar(sa.select(sa.func.min(subscribers.c.next_digest_at)).where(_ACTIVE))
+    return first
+
+
+def inactive(
+    connection: sa.Connection, now: datetime, silence: timedelta, time_to_answer: timedelta, only: int | None = None
+) -> list[int]:
+    """Those whose pause is over, who have been silent, or who have not said whether they are still there."""
+    pause_is_over = (subscribers.c.status == "paused") & (subscribers.c.resume_at <= now)
+    is_silent = subscribers.c.asked_at.is_(None) & (subscribers.c.seen_at <= now - silence)
+    has_not_answered = subscribers.c.asked_at <= now - time_to_answer
+    query = sa.select(subscribers.c.id).where(pause_is_over | (_ACTIVE & (is_silent | has_not_answered)))
+    return list(connection.scalars(query if only is None else query.filter_by(id=only)))

@@ -1,0 +1,77 @@
+"""Forgets a subscriber, or one of their accounts, with what was collected for them alone."""
+
+from collections.abc import Collection, Iterable
+
+import sqlalchemy as sa
+
+from engine.posts import Account
+from storage.content import cursors, posts
+from storage.content.accounts import accounts
+from storage.database.schema import chunks
+from storage.messaging.erasure import erase_chat
+from storage.people import invites, subscribers
+from storage.people.digests import cards
+from storage.people.interests import friends
+from storage.people.ratings import ratings
+from storage.people.subscribers import Subscriber
+from storage.people.ties import ties
+
+_posts = posts.posts
+_PUBLIC = _posts.c.owner_id.is_(None)
+
+
+def erase(connection: sa.Connection, subscriber: Subscriber, general_feeds: Iterable[Account]) -> None:
+    """Remove every row about them, and what was collected from their own accounts and feeds for them alone."""
+    theirs = _accounts_for_them_alone(connection, subscriber.id) - {feed.key for feed in general_feeds}
+    shown = list(connection.scalars(sa.select(cards.c.post_id).filter_by(subscriber_id=subscriber.id)))
+    subscribers.remove(connection, subscriber.id)
+    # Their cards' copies go, unless someone else was sent them too.
+    for chunk in chunks(shown):
+        connection.execute(_posts.delete().where(_posts.c.id.in_(chunk), _posts.c.role == "shown", _unreferenced()))
+    _forget_accounts(connection, theirs)
+    erase_chat(connection, subscriber.chat)
+    invites.forget_stranger(connection, subscriber.chat)
+
+
+def _unreferenced() -> sa.ColumnElement[bool]:
+    return ~sa.exists().where(cards.c.post_id == _posts.c.id) & ~sa.exists().where(ratings.c.post_id == _posts.c.id)
+
+
+def disown(connection: sa.Connection, subscriber_id: int, key: str) -> None:
+    """Take one of their own accounts off the profile, with its follows and what they uploaded from its archive."""
+    theirs = ties.delete().filter_by(subscriber_id=subscriber_id)
+    is_theirs_alone = key in _accounts_for_them_alone(connection, subscriber_id)
+    connection.execute(theirs.filter_by(role="own", account=key))
+    source = key.partition(":")[0]
+    left = set(connection.scalars(sa.select(ties.c.account).filter_by(subscriber_id=subscriber_id, role="own")))
+    uploaded = _posts.delete().where(_posts.c.owner_id == subscriber_id, _unreferenced())
+    connection.execute(uploaded.where(_posts.c.author == key))
+    if not any(other.startswith(f"{source}:") for other in left):
+        connection.execute(theirs.where(ties.c.role == "follows", ties.c.account.startswith(f"{source}:")))
+    if not any(other.startswith(("x:", "archive:")) for other in left):
+        connection.execute(uploaded.where(_posts.c.role == "liked"))
+    # Without the tie, a later /delete could not find what was read from it.
+    if is_theirs_alone and key not in _accounts_for_them_alone(connection, subscriber_id):
+        _forget_accounts(connection, [key])
+
+
+def _accounts_for_them_alone(connection: sa.Connection, subscriber_id: int) -> set[str]:
+    """The accounts and feeds on their profile that are on nobody else's."""
+    found = set()
+    for table in (ties, friends):
+        elsewhere = [
+            sa.exists().where(other.c.account == table.c.account, other.c.subscriber_id != subscriber_id)
+            for other in (ties.alias(), friends.alias())
+        ]
+        query = sa.select(table.c.account).where(table.c.subscriber_id == subscriber_id, ~sa.or_(*elsewhere))
+        found |= set(connection.scalars(query))
+    return found
+
+
+def _forget_accounts(connection: sa.Connection, keys: Collection[str]) -> None:
+    """Remove the accounts and their posts, but for a post that another subscriber has been sent."""
+    cursors.forget(connection, keys)
+    for chunk in chunks(keys):
+        connection.execute(_posts.delete().where(_PUBLIC, _posts.c.author.in_(chunk), _unreferenced()))
+        is_an_author = sa.exists().where(_posts.c.author == accounts.c.key)
+        connection.execute(accounts.delete().where(accounts.c.key.in_(chunk), ~is_an_author))

@@ -8,10 +8,21 @@ from pathlib import Path
 import hypothesis
 import pytest
 import sqlalchemy as sa
+import tenacity
 
+from bot.cli.demo.play import SAMPLES, START
+from bot.knowledge import download
 from bot.settings import Settings
 from bot.wiring import open_app
+from engine.knowledge.tables import import_tables
 from storage.database.connection import connect, open_database
+from tests import network_guard
+from tests.chatting import Bot
+from tests.servers.bluesky import BlueskyServer
+from tests.servers.feeds import FeedServer
+from tests.servers.telegram import Telegram
+from tests.servers.wikimedia import DumpServer
+from tests.servers.x import X
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -24,6 +35,22 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("quick")
+
+
+def pytest_configure():
+    network_guard.install()
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_databases") and "database_url" in metafunc.fixturenames:
+        metafunc.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def only_loopback():
+    yield
+    hosts, network_guard.attempts[:] = sorted(set(network_guard.attempts)), []
+    assert not hosts, f"The test tried to reach {hosts}."
 
 
 def skip_without(what):
@@ -114,10 +141,10 @@ def sqlite_url(sqlite_template, tmp_path):
     return f"sqlite:///{shutil.copy(sqlite_template, tmp_path)}"
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture
 def database_url(request):
-    """A fresh, migrated database of each kind. A module whose tests need only one overrides this fixture."""
-    return request.getfixturevalue(f"{request.param}_url")
+    """A fresh, migrated database: SQLite, and Postgres too for a test marked `both_databases`."""
+    return request.getfixturevalue(f"{getattr(request, 'param', 'sqlite')}_url")
 
 
 @pytest.fixture
@@ -137,3 +164,56 @@ def make_app(database_url, tmp_path, clock, request):
 @pytest.fixture
 def app(make_app):
     return make_app()
+
+
+@pytest.fixture
+def telegram():
+    with Telegram(flood=False) as server:
+        yield server
+
+
+@pytest.fixture
+def x(clock):
+    with X(clock) as server:
+        yield server
+
+
+@pytest.fixture
+def bluesky(clock):
+    with BlueskyServer(clock) as server:
+        yield server
+
+
+@pytest.fixture
+def site(clock):
+    with FeedServer(clock) as server:
+        yield server
+
+
+@pytest.fixture
+def dump_server(monkeypatch):
+    with DumpServer() as server:
+        monkeypatch.setenv("QUARTILE_DUMPS_URL", server.url)
+        monkeypatch.setattr(download, "PAUSE", tenacity.wait_none())
+        yield server
+
+
+@pytest.fixture(scope="session")
+def sample_knowledge(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sample") / "knowledge"
+    import_tables(SAMPLES / "knowledge", folder)
+    return folder
+
+
+@pytest.fixture
+def bot(make_app, telegram, clock, sample_knowledge):
+    """The whole bot, on the demo's sample posts."""
+    clock.time = START
+    samples = {"quartile_posts": SAMPLES / "posts.jsonl", "quartile_knowledge": sample_knowledge}
+    yield Bot(make_app, telegram, clock, {**telegram.settings, **samples, "quartile_signup": "open"})
+    assert not [refusal for refusal in telegram.refused if refusal[1] != 403 and "not modified" not in refusal[2]]
+
+
+@pytest.fixture
+def ada(bot):
+    return bot.person(4242424242)

@@ -13,7 +13,7 @@ def utc(*parts):
     return datetime(*parts, tzinfo=UTC)
 
 
-def test_s4_the_hour_stays_local_when_summer_time_begins():
+def test_the_hour_stays_local_when_summer_time_begins():
     oslo = subscriber("Europe/Oslo", time(9))
     saturday = next_digest_at(oslo, utc(2026, 3, 28, 0))
     assert saturday == utc(2026, 3, 28, 8)

@@ -16,7 +16,7 @@ def item(number, text, answers=None, to=ADA, quote=None):
     return AnnotatedPost(post, Annotation("en", tuple(found), bytes([number, 100])))
 
 
-def test_c5_a_thread_is_one_post_in_order_without_the_replies_to_others():
+def test_a_thread_is_one_post_in_order_without_the_replies_to_others():
     replies = [item(10 + n, "Thanks", answers=900 + n, to=BO) for n in range(20)]
     parts = [item(3, "to Mars", answers=2), item(1, "So NASA", quote="The Louvre"), item(2, "flies", answers=1)]
     (thread,) = map(joined, threads([*replies, *parts]))
@@ -29,5 +29,5 @@ def test_c5_a_thread_is_one_post_in_order_without_the_replies_to_others():
     assert thread.annotation.vector == bytes([3, 127])
 
 
-def test_c6_a_reply_to_oneself_in_another_conversation_is_no_thread():
+def test_a_reply_to_oneself_in_another_conversation_is_no_thread():
     assert not list(threads([item(1, "On Mondays", answers=900, to=BO), item(2, "also on Tuesdays", answers=1)]))

@@ -32,8 +32,9 @@ def free_port():
 
 def subscribe(chat, reader, page_size):
     """A page takes a second a card to arrive, so tests keep it short."""
-    for command in ("/start", f"/settings size {page_size}", f"/subscribe file:reader{reader}"):
-        chat.say(command)
+    for command in ("/start", f"/settings size {page_size}"):
+        chat.ask(command)
+    chat.say(f"/subscribe file:reader{reader}")
 
 
 class Deployment:

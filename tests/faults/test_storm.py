@@ -15,6 +15,8 @@ from tests.faults.processes import Deployment
 from tests.faults.storm import READERS, Storm
 from tests.servers.telegram import TOKEN, Telegram
 
+pytestmark = pytest.mark.faults
+
 KILLS, SEED = int(os.environ.get("FAULT_KILLS", 3)), int(os.environ.get("FAULT_SEED", 0))
 KILLS_A_DAY = 20
 

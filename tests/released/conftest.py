@@ -7,9 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.bot.conversation.conftest import Bot
-from tests.servers.telegram import Telegram
-from tests.servers.x import X
+from tests.chatting import Bot
 
 STORED = Path(__file__).with_name("ce460d9")
 STOPPED_AT = datetime(2026, 3, 10, 9, tzinfo=UTC)
@@ -40,7 +38,7 @@ def knowledge_folder(tmp_path):
 
 
 @pytest.fixture
-def bot(make_app, clock, knowledge_folder, tmp_path):
+def bot(make_app, telegram, x, clock, knowledge_folder, tmp_path):
     """Today's bot, started at the moment when the old one stopped. More is posted overnight."""
     clock.time = STOPPED_AT
     night = (STOPPED_AT + timedelta(hours=18)).isoformat()
@@ -50,10 +48,9 @@ def bot(make_app, clock, knowledge_folder, tmp_path):
         for number, text in enumerate(texts)
     ]
     (posts := tmp_path / "posts.jsonl").write_bytes((STORED / "posts.jsonl").read_bytes() + "".join(fresh).encode())
-    with Telegram(flood=False) as telegram, X(clock) as x:
-        # Telegram's numbers go on from those that the old bot has seen.
-        telegram.update_ids = count(5000)
-        for handle in ("reader", "writer", "stranger", "critic"):
-            x.user(handle)
-        files = {"quartile_posts": posts, "quartile_knowledge": knowledge_folder}
-        yield Bot(make_app, telegram, clock, {**telegram.settings, **x.settings, **files, "quartile_signup": "open"})
+    # Telegram's numbers go on from those that the old bot has seen.
+    telegram.update_ids = count(5000)
+    for handle in ("reader", "writer", "stranger", "critic"):
+        x.user(handle)
+    files = {"quartile_posts": posts, "quartile_knowledge": knowledge_folder}
+    return Bot(make_app, telegram, clock, {**telegram.settings, **x.settings, **files, "quartile_signup": "open"})

@@ -15,12 +15,10 @@ from storage.database.connection import all_tables, connect, open_database
 from storage.database.schema import Json
 from storage.messaging import requests
 from storage.people import interests, preferences, ratings
-from tests.bot.conversation.conftest import Replies
-from tests.bot.conversation.test_data import archive_of
+from tests.chatting import Replies, archive_of
 from tests.conftest import postgres_database
 from tests.faults.processes import Deployment, eventually
 from tests.released.conftest import STOPPED_AT, unpacked
-from tests.servers.telegram import Telegram
 
 REQUEST_KINDS = {
     *("join", "follow", "authors", "upload", "fetch", "picture", "chart", "export"),
@@ -95,7 +93,7 @@ def assert_whole(before, url):
     assert not any(after[name] for name in ("subscribers", "ratings", "cards", "outbox", "inbox"))
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+@pytest.mark.both_databases
 def test_migrating_keeps_every_row_and_value(database_url):
     before = rows_in(database_url)
     open_database(database_url).dispose()
@@ -127,7 +125,7 @@ def rated(person):
     return person.read(lambda connection, subscriber_id: ratings.of(connection, subscriber_id, ""))
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+@pytest.mark.both_databases
 def test_queued_work_is_done_and_digests_go_on(bot, database_url):
     queued = [(row["chat"], json.loads(row["content"])) for row in rows_in(database_url)["outbox"]]
     bot.telegram.files["queued"] = archive_of("Neptune has rings too")
@@ -176,8 +174,8 @@ def test_queued_work_is_done_and_digests_go_on(bot, database_url):
 
 @pytest.mark.faults
 @pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
-def test_a_job_left_in_the_workers_queue_is_done_once(database_url, tmp_path):
-    with Telegram(flood=False) as telegram, Deployment(tmp_path, database_url, telegram) as deployment:
+def test_a_job_left_in_the_workers_queue_is_done_once(database_url, telegram, tmp_path):
+    with Deployment(tmp_path, database_url, telegram) as deployment:
         waiting = "subscriber_id = 1 AND kind = 'export'"
         assert deployment.count("quartile_queue.procrastinate_jobs") == deployment.count("errands", waiting) == 1
         deployment.advance(seconds=(STOPPED_AT - datetime.now(UTC)).total_seconds())

@@ -2,16 +2,9 @@
 
 import json
 
-import pytest
-
 from engine.knowledge.base import KnowledgeBase
 from tests.released.conftest import STORED
 from tests.released.test_databases import holds
-
-
-@pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
 
 
 def test_every_alias_of_the_knowledge_base_means_what_it_did(knowledge_folder):

@@ -42,6 +42,12 @@ class Chat:
     def say(self, text, reply_to=None):
         return self.send(reply_to, text=text)
 
+    def ask(self, text):
+        """Says it to a running bot, and waits for the first message in answer."""
+        count = len(self.messages)
+        self.say(text)
+        return self.wait_for_count(count + 1)
+
     def edit(self, message_id, text):
         edited = {"message_id": message_id, "edit_date": int(time.time()), "text": text}
         self.telegram.push("edited_message", {**self._stamp(), **edited})

@@ -13,18 +13,7 @@ from engine.errors import InputError
 from storage.content import spend
 from storage.messaging import alerts, outbox
 from storage.people import digests, subscribers
-from tests.servers.x import X, problem
-
-
-@pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
-@pytest.fixture
-def x(clock):
-    with X(clock) as server:
-        yield server
+from tests.servers.x import problem
 
 
 @pytest.fixture
@@ -78,7 +67,7 @@ def test_subscribe_read_rate_and_stop(app, x, clock):
     assert len(x.dms_to("ada")) == sent
 
 
-def test_d8_a_refused_answer_is_recorded_and_others_are_served(app, x, clock):
+def test_a_refused_answer_is_recorded_and_others_are_served(app, x, clock):
     x.dm("ada", "subscribe NASA, Jupiter")
     turn(app, clock)
     sent, x.user("ada").accepts_dms = len(x.dms_to("ada")), False

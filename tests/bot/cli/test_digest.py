@@ -69,6 +69,7 @@ def test_an_ascii_locale_costs_only_the_letters_that_it_lacks(monkeypatch):
     assert "Why: " in result.stdout
 
 
+@pytest.mark.both_databases
 def test_an_interrupted_write_leaves_no_visitor_in_the_bots_database(make_app):
     def interrupt(cursor, statement, parameters, context):
         cursor.execute(statement, parameters)

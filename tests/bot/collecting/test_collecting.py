@@ -90,6 +90,7 @@ def told(app):
         return [text for _, text in alerts.recent(connection)]
 
 
+@pytest.mark.both_databases
 def test_an_account_is_read_once_for_all_who_need_it(app, bluesky, site, clock):
     friends = circle(bluesky, 3)
     for name in ("ada", "bo", "cy"):
@@ -109,6 +110,7 @@ def test_an_account_is_read_once_for_all_who_need_it(app, bluesky, site, clock):
     assert len(bluesky.requests) + len(site.requests) == before
 
 
+@pytest.mark.both_databases
 def test_two_workers_do_not_read_the_same_account(make_app, app, bluesky, clock):
     friends = circle(bluesky, 10)
     join(app, bluesky, "ada", friends)
@@ -119,6 +121,7 @@ def test_two_workers_do_not_read_the_same_account(make_app, app, bluesky, clock)
     assert {reads(bluesky, friend) for friend in friends} == {2}
 
 
+@pytest.mark.both_databases
 def test_nothing_is_read_for_a_paused_profile(app, bluesky, site, clock):
     [friend] = circle(bluesky, 1)
     ada = join(app, bluesky, "ada", [friend])
@@ -137,6 +140,7 @@ def test_nothing_is_read_for_a_paused_profile(app, bluesky, site, clock):
     assert "While you were away" in texts(app, friend)
 
 
+@pytest.mark.both_databases
 def test_other_follows_are_read_in_turn(app, bluesky, clock):
     follows = circle(bluesky, 20 + OTHER_FOLLOWS + 5)
     ada = join(app, bluesky, "ada", follows)

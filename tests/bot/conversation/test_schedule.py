@@ -78,7 +78,7 @@ def test_blocking_stops_digests_and_unblocking_respects_a_pause(ada):
     assert ada.subscriber.status == "paused"
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+@pytest.mark.both_databases
 def test_after_thirty_silent_days_the_bot_asks_once_then_pauses(ada):
     assert "heard from you" not in ada.wait(days=29).text
     ada.press(ada.wait(days=1).with_text("heard from you"), "Keep")

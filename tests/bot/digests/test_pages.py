@@ -10,6 +10,8 @@ from storage.content import accounts, posts
 from storage.people import subscribers, ties
 from storage.people.digests import digests
 
+pytestmark = pytest.mark.both_databases
+
 NEWS = "Today Barack Obama spoke about the new library"
 
 

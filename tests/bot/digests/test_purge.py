@@ -1,9 +1,12 @@
+import pytest
 import sqlalchemy as sa
 
 from bot.jobs import purge
 from bot.windows import FRIEND_POSTS
 from storage.content.posts import posts
 from storage.people import digests, ratings
+
+pytestmark = pytest.mark.both_databases
 
 NEWS = "Today Barack Obama spoke about the new library"
 

@@ -1,9 +1,13 @@
+import pytest
+
 from engine.entities.annotator import Annotator
 from engine.knowledge.tables import import_tables
 from engine.readers import Preference
 from storage.content import annotations, posts
 from storage.messaging import alerts
 from storage.people import preferences
+
+pytestmark = pytest.mark.both_databases
 
 NEWS = "Today Barack Obama spoke about the new library"
 

@@ -18,29 +18,29 @@ def fetch(folder, today=date(2026, 3, 10), report=lambda step, done: None):
         return download(client, find_dump(client, "simplewiki", today).files[0], folder, report)
 
 
-def test_a_dropped_download_resumes_and_shows_progress(server, tmp_path, monkeypatch):
+def test_a_dropped_download_resumes_and_shows_progress(dump_server, tmp_path, monkeypatch):
     monkeypatch.setenv("QUARTILE_CONTACT", "operator@example.org")
-    path, shown = server.publish("simplewiki", "20260301", PAGES), []
-    server.cut_after, server.statuses = 40, [503, 429]
-    assert fetch(tmp_path, report=lambda step, done: shown.append(done)).read_bytes() == server.files[path]
-    assert server.downloads(path)[2:5] == [None, "bytes=40-", "bytes=80-"]
+    path, shown = dump_server.publish("simplewiki", "20260301", PAGES), []
+    dump_server.cut_after, dump_server.statuses = 40, [503, 429]
+    assert fetch(tmp_path, report=lambda step, done: shown.append(done)).read_bytes() == dump_server.files[path]
+    assert dump_server.downloads(path)[2:5] == [None, "bytes=40-", "bytes=80-"]
     assert shown == sorted(shown) and shown[0] < shown[-1] == 1
-    assert all("operator@example.org" in headers["User-Agent"] for _, _, headers in server.requests)
+    assert all("operator@example.org" in headers["User-Agent"] for _, _, headers in dump_server.requests)
 
 
 @pytest.mark.parametrize(
     ("ranges", "held", "asked"), [(False, None, ["bytes=9-"]), (True, b"x" * 9, ["bytes=9-", None])]
 )
-def test_a_part_that_cannot_be_continued_is_fetched_again(server, tmp_path, ranges, held, asked):
-    path, server.ranges = server.publish("simplewiki", "20260301", PAGES), ranges
-    (tmp_path / path.rpartition("/")[2]).write_bytes(held or server.files[path][:9])
-    assert fetch(tmp_path).read_bytes() == server.files[path]
-    assert server.downloads(path) == asked
+def test_a_part_that_cannot_be_continued_is_fetched_again(dump_server, tmp_path, ranges, held, asked):
+    path, dump_server.ranges = dump_server.publish("simplewiki", "20260301", PAGES), ranges
+    (tmp_path / path.rpartition("/")[2]).write_bytes(held or dump_server.files[path][:9])
+    assert fetch(tmp_path).read_bytes() == dump_server.files[path]
+    assert dump_server.downloads(path) == asked
 
 
-def test_a_wrong_checksum_discards_the_file(server, tmp_path):
-    path = server.publish("simplewiki", "20260301", PAGES)
-    server.files[path] = server.files[path][::-1]
+def test_a_wrong_checksum_discards_the_file(dump_server, tmp_path):
+    path = dump_server.publish("simplewiki", "20260301", PAGES)
+    dump_server.files[path] = dump_server.files[path][::-1]
     with pytest.raises(InputError, match="checksum"):
         fetch(tmp_path)
     assert not list(tmp_path.iterdir())
@@ -50,37 +50,37 @@ def test_a_wrong_checksum_discards_the_file(server, tmp_path):
     ("trouble", "message"),
     [({"statuses": [403]}, "QUARTILE_CONTACT"), ({"cut_after": 40, "ranges": False}, "cannot be reached")],
 )
-def test_lasting_trouble_ends_in_one_sentence(server, tmp_path, trouble, message):
-    server.publish("simplewiki", "20260301", PAGES)
-    vars(server).update(trouble)
+def test_lasting_trouble_ends_in_one_sentence(dump_server, tmp_path, trouble, message):
+    dump_server.publish("simplewiki", "20260301", PAGES)
+    vars(dump_server).update(trouble)
     with pytest.raises(InputError, match=message):
         fetch(tmp_path)
 
 
-def test_the_newest_finished_monthly_dump_is_chosen(server, tmp_path):
+def test_the_newest_finished_monthly_dump_is_chosen(dump_server, tmp_path):
     with pytest.raises(InputError, match="no complete dump of simplewiki"):
         fetch(tmp_path)
     for day in ("20260201", "20260301", "20260320"):
-        server.publish("simplewiki", day, PAGES)
+        dump_server.publish("simplewiki", day, PAGES)
     assert "20260301" in fetch(tmp_path, date(2026, 4, 2)).name
     assert "20260320" in fetch(tmp_path, date(2026, 9, 9)).name
     sums = "/simplewiki/20260301/simplewiki-20260301-sha1sums.txt"
-    server.files[sums] = server.files[sums].rsplit(b"\n", 2)[0]
+    dump_server.files[sums] = dump_server.files[sums].rsplit(b"\n", 2)[0]
     assert "20260201" in fetch(tmp_path).name
 
 
-def test_the_content_export_stands_in_for_pages_articles(server, tmp_path):
-    path = server.publish("simplewiki", "20260301", PAGES, in_parts=True)
-    assert fetch(tmp_path).read_bytes() == server.files[path]
+def test_the_content_export_stands_in_for_pages_articles(dump_server, tmp_path):
+    path = dump_server.publish("simplewiki", "20260301", PAGES, in_parts=True)
+    assert fetch(tmp_path).read_bytes() == dump_server.files[path]
 
 
 @pytest.mark.parametrize(
     ("module", "function", "lacking"),
     [(resources.shutil, "disk_usage", "disk"), (resources.psutil, "virtual_memory", "memory")],
 )
-def test_room_is_checked_before_any_download(server, tmp_path, monkeypatch, module, function, lacking):
-    path, settings = server.publish("simplewiki", "20260301", PAGES), Settings.load()
+def test_room_is_checked_before_any_download(dump_server, tmp_path, monkeypatch, module, function, lacking):
+    path, settings = dump_server.publish("simplewiki", "20260301", PAGES), Settings.load()
     monkeypatch.setattr(module, function, lambda *_: SimpleNamespace(free=10, available=10))
     with connect(settings) as client, pytest.raises(InputError, match=f"needs about .* of {lacking}"):
         build_dumps(settings, [find_dump(client, "simplewiki", date(2026, 3, 10))], tmp_path, print, 1, True)
-    assert server.downloads(path) == []
+    assert dump_server.downloads(path) == []

@@ -15,8 +15,8 @@ from storage.messaging import alerts
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
+def server(dump_server):
+    return dump_server
 
 
 def wait_for(condition):

@@ -4,25 +4,18 @@ from datetime import timedelta
 
 import pytest
 
-from tests.bot.conversation.conftest import Bot
+from tests.chatting import Bot
 from tests.servers.bluesky import BlueskyServer
 from tests.servers.feeds import FeedServer
 from tests.servers.mastodon import MastodonServer
-from tests.servers.telegram import Telegram
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
+def bot(make_app, telegram, clock):
+    return Bot(make_app, telegram, clock, {**telegram.settings, "quartile_signup": "open"})
 
 
-@pytest.fixture
-def bot(make_app, clock):
-    with Telegram(flood=False) as telegram:
-        yield Bot(make_app, telegram, clock, {**telegram.settings, "quartile_signup": "open"})
-
-
-class NetworkFeatures:
+class Circle:
     """Ada, who posts about NASA, and those whom she follows."""
 
     def __init__(self, server, clock):
@@ -46,10 +39,10 @@ class NetworkFeatures:
 def circle(request, bot, clock):
     with request.param(clock) as server:
         bot.restart(**server.settings)
-        yield NetworkFeatures(server, clock)
+        yield Circle(server, clock)
 
 
-def test_c5_c6_a_thread_is_one_card_and_a_fragment_is_none(bot, circle):
+def test_a_thread_is_one_card_and_a_fragment_is_none(bot, circle):
     circle.chatter("monday")
     bo = circle.bo
     bo.post("It arrives in 2030.", reply_to=bo.post("It flies past Mars.", reply_to=bo.post("NASA is off to Jupiter.")))
@@ -61,7 +54,7 @@ def test_c5_c6_a_thread_is_one_card_and_a_fragment_is_none(bot, circle):
     assert cards.text.count("past Mars") == 1 and "Tuesdays" not in cards.text
 
 
-def test_c7_a5_a_deleted_post_is_not_sent_and_a_suspended_friend_stops_nothing(bot, circle, clock):
+def test_a_deleted_post_is_not_sent_and_a_suspended_friend_stops_nothing(bot, circle, clock):
     ada = bot.person(42)
     ada.say(f"/subscribe {circle.address}")
     clock.advance(hours=1)

@@ -109,7 +109,7 @@ def test_more_of_a_signal_never_lowers_the_shipped_score():
 
 
 @pytest.mark.parametrize("method", Method)
-def test_r1_disliked_entity_falls_whoever_writes_about_it(method):
+def test_disliked_entity_falls_whoever_writes_about_it(method):
     own = [post("me", "[Bitcoin] …", topic="money"), post("me", "[Brie] …", topic="food")]
     dislikes = [rated(post(f"shill{n}", "[Bitcoin] …", 20, "money"), 0, hours=18) for n in range(3)]
     more = [post(f"other{n}", "[Bitcoin] …", topic="money") for n in range(5)]

@@ -121,7 +121,7 @@ def test_nothing_the_reader_wrote_reposted_quoted_or_liked_is_sent():
     assert [outcome(ranking, item) for item in (mine, reposted, quoted, liked)] == ["own"] * 4
 
 
-def test_r5_a_post_and_its_reposts_are_one_card_that_does_not_return():
+def test_a_post_and_its_reposts_are_one_card_that_does_not_return():
     reader, original = following("ada", "bo", "cy"), post("writer", hours=9)
     today = select_page(rank(reader, [repost("bo", original, 2), original, repost("ada", original, 5)]))
     assert [(card.id, [one.handle for one in card.sharers]) for card in today.cards] == [
@@ -151,7 +151,7 @@ def test_one_card_per_story(one, other, cards):
     )
 
 
-def test_r7_a_loud_author_gets_two_cards_and_leaves_room_for_the_others():
+def test_a_loud_author_gets_two_cards_and_leaves_room_for_the_others():
     quiet = [f"quiet{n}" for n in range(10)]
     items = [post("max", "[NASA] …", n / 3) for n in range(60)]
     items += [post(name, "[NASA] …", 1 + 9 * n) for name in quiet for n in range(2)]

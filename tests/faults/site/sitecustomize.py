@@ -1,4 +1,4 @@
-"""Loaded by every process of a test's bot, to shift its clock by the seconds in a file."""
+"""Loaded by every process of a test's bot, to shift its clock by the seconds in a file and keep it to loopback."""
 
 import os
 import time
@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 import bot.app
+from tests import network_guard
 
 SHIFT = Path(os.environ["TEST_CLOCK_FILE"])
 
@@ -17,3 +18,4 @@ class Shifted(datetime):
 
 
 bot.app.datetime = Shifted
+network_guard.install()

@@ -17,6 +17,8 @@ from storage.database.locks import LeaderLock
 from storage.people import subscribers
 from tests.conftest import postgres_database
 
+pytestmark = pytest.mark.both_databases
+
 NOW = dt.datetime(2026, 3, 10, 12, tzinfo=dt.UTC)
 SAMPLES = {
     sa.Boolean: lambda number: number == 1,

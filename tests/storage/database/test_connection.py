@@ -12,6 +12,8 @@ from engine.posts import Account, Post
 from storage.content import posts
 from storage.database.connection import all_tables, open_database
 
+pytestmark = pytest.mark.both_databases
+
 
 def test_the_migrations_make_exactly_the_declared_tables(app):
     with app.db.connect() as connection:

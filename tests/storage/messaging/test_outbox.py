@@ -9,6 +9,8 @@ from storage.database.locks import LeaderLock
 from storage.messaging import alerts, inbox, outbox
 from storage.messaging.erasure import erase_chat
 
+pytestmark = pytest.mark.both_databases
+
 ADA, BO = "telegram:4242", "telegram:7"
 
 

@@ -19,18 +19,11 @@ from engine.knowledge.tables import import_tables
 from storage.content import cursors, source_holds, spend
 from tests.conftest import postgres_database
 from tests.servers.telegram import TOKEN, Telegram
-from tests.servers.x import X
 
 
 @pytest.fixture
 def telegram():
     with Telegram() as server:
-        yield server
-
-
-@pytest.fixture
-def x(clock):
-    with X(clock) as server:
         yield server
 
 
@@ -108,6 +101,7 @@ def test_the_x_token_is_tried_at_no_cost(given, report, x):
     assert {request.path for request in x.requests()} == {"/2/usage/tweets"}
 
 
+@pytest.mark.both_databases
 def test_the_budget_and_failing_sources_come_from_the_database(given, report, x, app, database_url, clock):
     given(**x.settings, database_url=database_url, quartile_feeds="https://news.test/feed?key=1")
     today = clock().date()

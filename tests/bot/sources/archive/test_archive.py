@@ -89,20 +89,20 @@ def test_a_single_file(resave):
     assert archive.posts[0].created_at == datetime(2024, 11, 9, 12, 14, 18, tzinfo=UTC)
 
 
-def test_c5_a_thread_chains_and_names_its_author():
+def test_a_thread_chains_and_names_its_author():
     reply = {"in_reply_to_status_id_str": "1", "in_reply_to_user_id_str": "501", "in_reply_to_screen_name": "ada"}
     archive = read_archive(tweets(tweet(2, "two", **reply), tweet(1, "one")))
     assert (archive.account.key, archive.account.handle) == ("x:501", "ada")
     assert (archive.posts[1].reply_to.id, archive.posts[1].reply_to.author) == (archive.posts[0].id, archive.account)
 
 
-def test_c1_a_repost_is_credited_and_its_cut_link_dropped():
+def test_a_repost_is_credited_and_its_cut_link_dropped():
     record = tweet(1, "RT @bo: The Louvre reopens https://t.co/ab…", retweeted=False, entities={"user_mentions": [BO]})
     [post] = read_archive(tweets(record)).posts
     assert (post.text, post.writer.key, post.mentioned) == ("The Louvre reopens…", "x:502", ())
 
 
-def test_c2_long_texts_are_matched_by_time_and_opening():
+def test_long_texts_are_matched_by_time_and_opening():
     long = [f"{word} part of a thread. {'More words. ' * 80}NASA https://t.co/n" for word in ("First", "Second")]
     url = {"shortUrl": "https://t.co/n", "expandedUrl": "https://example.org/nasa"}
     notes = [{"createdAt": "2024-11-09T12:14:19.000Z", "core": {"text": text, "urls": [url]}} for text in long[::-1]]
@@ -114,7 +114,7 @@ def test_c2_long_texts_are_matched_by_time_and_opening():
     assert [post.text for post in read_archive(zipped(files)).posts] == [*expected, "Short"]
 
 
-def test_c3_c4_text_is_unescaped_links_expanded_and_quotes_named():
+def test_text_is_unescaped_links_expanded_and_quotes_named():
     urls = [
         {"url": "https://t.co/a", "expanded_url": "https://example.org/?a&copy=1"},
         {"url": "https://t.co/ab", "expanded_url": "https://twitter.com/Bo/status/7"},
@@ -131,7 +131,7 @@ def test_c3_c4_text_is_unescaped_links_expanded_and_quotes_named():
     assert (post.quote_of.id, post.quote_of.author.key) == ("x:7", "x:502")
 
 
-def test_c7_only_the_last_version_of_an_edited_post_counts():
+def test_only_the_last_version_of_an_edited_post_counts():
     versions = {"editTweetIds": ["9", "10"]}
     first = tweet(9, "Typpo", edit_info={"initial": versions})
     second = tweet(10, "Typo", edit_info={"edit": {"editControlInitial": versions}})

@@ -12,11 +12,6 @@ from tests.servers.web import Reply
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
-@pytest.fixture
 def server(clock):
     with BlueskyServer(clock) as server:
         yield server
@@ -47,7 +42,7 @@ def facet(text, words, **feature):
     return {"index": {"byteStart": start, "byteEnd": start + len(words.encode())}, "features": [feature]}
 
 
-def test_c1_a_repost_is_the_whole_original_credited_to_its_writer(reader, ada, bo, clock):
+def test_a_repost_is_the_whole_original_credited_to_its_writer(reader, ada, bo, clock):
     text = "Jupiter " * 33 + "NASA"
     ada.repost(bo.post(text, at=clock() - timedelta(days=2)))
     [post] = reader.fetch()
@@ -56,7 +51,7 @@ def test_c1_a_repost_is_the_whole_original_credited_to_its_writer(reader, ada, b
     assert post.original_id == Reader(reader.source, bo.did).fetch()[0].id != post.id
 
 
-def test_c3_text_is_literal_and_links_are_whole(reader, ada, bo):
+def test_text_is_literal_and_links_are_whole(reader, ada, bo):
     text = "İzmir 🚀 AT&T &gt; @bo.bsky.social example.org/a-long-p... and this story"
     facets = [
         facet(text, "this story", uri="https://example.org/story"),
@@ -73,7 +68,7 @@ def test_c3_text_is_literal_and_links_are_whole(reader, ada, bo):
     assert ([one.key for one in post.mentioned], post.lang) == ([f"bluesky:{bo.did}"], "tr")
 
 
-def test_c4_a_quote_carries_its_text_and_author(reader, ada, bo):
+def test_a_quote_carries_its_text_and_author(reader, ada, bo):
     view = ada.post("So true", quote=bo.post("The Louvre reopens"))
     pictures = {"items": [{"fullsize": "https://example.org/1.jpg", "alt": "A pyramid"}]}
     view["embed"] = {"$type": "app.bsky.embed.recordWithMedia#view", "record": view["embed"], "media": pictures}
@@ -82,7 +77,7 @@ def test_c4_a_quote_carries_its_text_and_author(reader, ada, bo):
     assert post.media == (Media("https://example.org/1.jpg", "A pyramid"),)
 
 
-def test_c4_r3_a_quoted_link_card_gives_its_title(reader, ada, bo):
+def test_a_quoted_link_card_gives_its_title(reader, ada, bo):
     card = {"uri": "https://example.org/results", "title": "Election night results", "description": ""}
     ada.post("Wow", quote=bo.post("", embed={"$type": "app.bsky.embed.external#view", "external": card}))
     assert reader.fetch()[0].content == "Wow\nElection night results"
@@ -103,7 +98,7 @@ def test_an_embed_that_cannot_be_shown_leaves_the_post(reader, ada, embed):
     assert [(post.text, post.quote_of) for post in reader.fetch()] == [("Look", None)]
 
 
-def test_c5_c6_a_thread_chains_and_a_fragment_belongs_to_the_other_conversation(reader, ada, bo):
+def test_a_thread_chains_and_a_fragment_belongs_to_the_other_conversation(reader, ada, bo):
     ada.post("three", reply_to=ada.post("two", reply_to=ada.post("one")))
     ada.post("also on Tuesdays", reply_to=ada.post("On Mondays", reply_to=bo.post("When?")))
     posts = {post.text: post for post in reader.fetch()}
@@ -111,7 +106,7 @@ def test_c5_c6_a_thread_chains_and_a_fragment_belongs_to_the_other_conversation(
     assert posts["also on Tuesdays"].reply_to.author.handle == "bo.bsky.social"
 
 
-def test_c7_deleted_and_hidden_posts_are_gone(reader, server, ada, bo):
+def test_deleted_and_hidden_posts_are_gone(reader, server, ada, bo):
     views = [ada.post(f"post {number}") for number in range(30)]
     ada.repost(shared := bo.post("shared"))
     ids = {post.text: post.id for post in reader.fetch()}
@@ -121,7 +116,7 @@ def test_c7_deleted_and_hidden_posts_are_gone(reader, server, ada, bo):
     assert reader.source.gone(list(ids.values())) == {ids["post 0"], ids["post 1"], ids["shared"]}
 
 
-def test_a3_a_renamed_account_is_followed_by_its_did(reader, server, ada):
+def test_a_renamed_account_is_followed_by_its_did(reader, server, ada):
     reader.fetch()
     ada.profile["handle"] = "ada.example.org"
     server.account("ada.bsky.social").post("An impostor")
@@ -130,7 +125,7 @@ def test_a3_a_renamed_account_is_followed_by_its_did(reader, server, ada):
     assert (reader.account.key, reader.account.handle) == (f"bluesky:{ada.did}", "ada.example.org")
 
 
-def test_a4_the_opt_out_label_is_honoured_everywhere(reader, server, ada, bo):
+def test_the_opt_out_label_is_honoured_everywhere(reader, server, ada, bo):
     cy = server.account("cy.bsky.social", labels=["!no-unauthenticated"])
     ada.repost(hidden := cy.post("Only for those logged in"))
     ada.post("So true", quote=hidden)
@@ -151,7 +146,7 @@ def test_labels_become_warnings(reader, ada, bo):
     assert [post.warning for post in reader.fetch()] == ["Graphic media", ""]
 
 
-def test_a5_a_suspension_passes(reader, ada):
+def test_a_suspension_passes(reader, ada):
     ada.post("Before")
     ada.error = "AccountTakedown"
     with fails("suspended"):
@@ -160,14 +155,14 @@ def test_a5_a_suspension_passes(reader, ada):
     assert reader.texts() == ["Before"]
 
 
-def test_a6_an_account_with_no_posts_is_no_error(reader, ada):
+def test_an_account_with_no_posts_is_no_error(reader, ada):
     assert reader.fetch() == []
     ada.post("First")
     assert reader.texts() == ["First"]
     assert reader.fetch() == []
 
 
-def test_a7_paging_resumes_after_a_rate_limit_with_no_gap_or_duplicate(reader, server, ada, clock):
+def test_paging_resumes_after_a_rate_limit_with_no_gap_or_duplicate(reader, server, ada, clock):
     for number in range(450):
         ada.post(f"post {number}")
     server.requests.clear()

@@ -8,7 +8,7 @@ from bot.sources.feeds.defaults import DEFAULT_FEEDS, feed_account
 from bot.sources.registry import source_for
 from engine.posts import Link, Media
 from tests.bot.sources.reading import EVER, Reader, fails
-from tests.servers.feeds import FeedServer, item, rss
+from tests.servers.feeds import item, rss
 from tests.servers.web import Reply
 
 ATOM = """<feed xmlns="http://www.w3.org/2005/Atom" xml:lang="tr"><title type="html">Bilim &amp;amp; Uzay</title>
@@ -19,22 +19,11 @@ ATOM = """<feed xmlns="http://www.w3.org/2005/Atom" xml:lang="tr"><title type="h
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
-@pytest.fixture
-def site(clock):
-    with FeedServer(clock) as server:
-        yield server
-
-
-@pytest.fixture
 def source(make_app, site):
     return source_for(make_app(**site.settings), "feed")
 
 
-def test_c3_an_entry_is_its_title_and_summary_as_plain_text(source, site):
+def test_an_entry_is_its_title_and_summary_as_plain_text(source, site):
     news = site.feed("Business")
     body = "<p>AT&amp;T: profit\n &gt; forecast</p><script>track()</script><p>More<br>soon</p>"
     link = news.add("AT&T wins", f"{body}<p>The post <a href='/'>AT&amp;T wins</a> appeared first on Business.</p>")
@@ -43,7 +32,7 @@ def test_c3_an_entry_is_its_title_and_summary_as_plain_text(source, site):
     assert (post.author.name, post.lang, post.url, post.links) == ("Business", "en", link, (Link(link, "AT&T wins"),))
 
 
-def test_c2_a_long_entry_is_shortened_visibly_and_linked(source, site):
+def test_a_long_entry_is_shortened_visibly_and_linked(source, site):
     news = site.feed()
     link = news.add("Long", "word " * 400)
     [post] = Reader(source, news.url).fetch()
@@ -190,7 +179,7 @@ def test_a_sites_address_leads_to_its_feed(source, site):
     assert source.resolve(f"{site.url}/").name == "Unannounced"
 
 
-def test_a3_a_moved_feed_keeps_its_key_and_is_asked_at_its_new_address(source, site):
+def test_a_moved_feed_keeps_its_key_and_is_asked_at_its_new_address(source, site):
     old, new = site.feed(path="/old"), site.feed(path="/new")
     old.add("Before")
     reader = Reader(source, old.url)
@@ -208,7 +197,7 @@ def test_a3_a_moved_feed_keeps_its_key_and_is_asked_at_its_new_address(source, s
     ("reply", "problem"),
     [(Reply(410), "not_found"), (Reply(403), "protected"), (Reply(500), "unavailable"), (Reply(200, "<p>"), "refused")],
 )
-def test_a5_a_failure_loses_nothing(source, site, reply, problem):
+def test_a_failure_loses_nothing(source, site, reply, problem):
     news = site.feed()
     reader = Reader(source, news.url)
     reader.fetch()

@@ -18,11 +18,6 @@ from tests.servers.web import Reply, WebServer
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
-@pytest.fixture
 def site():
     with WebServer() as server:
         yield server

@@ -12,11 +12,6 @@ from tests.servers.web import Reply, WebServer
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
-@pytest.fixture
 def server(clock):
     with MastodonServer(clock) as server:
         yield server
@@ -43,7 +38,7 @@ def reader(source, ada):
     return Reader(source, ada.address)
 
 
-def test_c1_a_boost_is_the_same_post_and_account_as_at_home(reader, ada, other):
+def test_a_boost_is_the_same_post_and_account_as_at_home(reader, ada, other):
     bo = other.account("bo")
     ada.boost(bo.post("Jupiter " * 40 + "NASA"), writer=bo)
     [boost], [original] = reader.fetch(), Reader(reader.source, bo.address).fetch()
@@ -51,7 +46,7 @@ def test_c1_a_boost_is_the_same_post_and_account_as_at_home(reader, ada, other):
     assert (boost.author.handle, boost.url) == (ada.address, original.url)
 
 
-def test_c2_c3_html_becomes_whole_literal_text(reader, ada):
+def test_html_becomes_whole_literal_text(reader, ada):
     link = (
         '<a href="https://example.org/a-long-path?a=1&amp;b=2"><span class="invisible">https://</span>'
         '<span class="ellipsis">example.org/a-lo</span><span class="invisible">ng-path?a=1&amp;b=2</span></a>'
@@ -73,19 +68,19 @@ def test_c2_c3_html_becomes_whole_literal_text(reader, ada):
 
 
 @pytest.mark.parametrize(("state", "expected"), [("accepted", "So true\nThe Louvre reopens"), ("revoked", None)])
-def test_c4_a_quote_counts_only_with_its_writers_consent(reader, server, ada, state, expected):
+def test_a_quote_counts_only_with_its_writers_consent(reader, server, ada, state, expected):
     quote = {"state": state, "quoted_status": server.account("bo").post("The Louvre reopens")}
     ada.post(content='<p class="quote-inline">RE: link</p><p>So true</p>', quote=quote)
     assert reader.fetch()[0].content == (expected or "RE: link\n\nSo true")
 
 
-def test_c4_r3_a_quoted_link_card_gives_its_title(reader, server, ada):
+def test_a_quoted_link_card_gives_its_title(reader, server, ada):
     quoted = server.account("bo").post("Here", card={"url": "https://example.org/", "title": "Election night results"})
     ada.post("Wow", quote={"state": "accepted", "quoted_status": quoted})
     assert reader.fetch()[0].quote_of.text == "Here\nElection night results"
 
 
-def test_c5_c6_a_thread_chains_and_a_fragment_belongs_to_the_other_conversation(reader, server, ada):
+def test_a_thread_chains_and_a_fragment_belongs_to_the_other_conversation(reader, server, ada):
     ada.post("three", reply_to=ada.post("two", reply_to=ada.post("one"), visibility="unlisted"))
     ada.post("also on Tuesdays", reply_to=ada.post("On Mondays", reply_to=server.account("bo").post("When?")))
     posts = {post.text: post for post in reader.fetch()}
@@ -95,7 +90,7 @@ def test_c5_c6_a_thread_chains_and_a_fragment_belongs_to_the_other_conversation(
 
 
 @pytest.mark.parametrize("looks_up_many", [True, False])
-def test_c7_deleted_posts_are_gone_even_while_another_server_is_down(reader, server, other, ada, looks_up_many):
+def test_deleted_posts_are_gone_even_while_another_server_is_down(reader, server, other, ada, looks_up_many):
     server.looks_up_many = looks_up_many
     bo = other.account("bo")
     ada.boost(bo.post("elsewhere"), writer=bo)
@@ -112,7 +107,7 @@ def test_a_server_that_is_not_mastodon_deletes_nothing(source, other):
     assert source.gone([f"mastodon:{other.url}/users/bo/statuses/1", f"mastodon:{other.url}/notes/9a"]) == set()
 
 
-def test_a3_a_moved_account_keeps_its_key_and_takes_the_new_handle(reader, ada, server, other, clock):
+def test_a_moved_account_keeps_its_key_and_takes_the_new_handle(reader, ada, server, other, clock):
     ada.post("Old home")
     key = reader.fetch()[0].author.key
     moved = other.account("ada_two")
@@ -124,7 +119,7 @@ def test_a3_a_moved_account_keeps_its_key_and_takes_the_new_handle(reader, ada, 
     assert reader.source.resolve(ada.address).handle == moved.address
 
 
-def test_a4_a_closed_server_and_a_nobot_account_are_protected(reader, server, ada):
+def test_a_closed_server_and_a_nobot_account_are_protected(reader, server, ada):
     cy = server.account("cy", note='<p><a href="https://example.org/tags/nobot">#<span>NoBot</span></a></p>')
     ada.boost(cy.post("Leave me out"))
     ada.follow(cy)
@@ -148,7 +143,7 @@ def test_content_warnings(reader, ada):
     assert [post.warning for post in reader.fetch()] == ["Sensitive content", "Sensitive content", "Film spoilers"]
 
 
-def test_a5_a6_an_empty_account_is_read_and_a_suspension_passes(reader, ada):
+def test_an_empty_account_is_read_and_a_suspension_passes(reader, ada):
     assert reader.fetch() == []
     ada.post("First")
     ada.gone = True
@@ -158,7 +153,7 @@ def test_a5_a6_an_empty_account_is_read_and_a_suspension_passes(reader, ada):
     assert reader.texts() == ["First"]
 
 
-def test_a7_paging_waits_for_the_reset_with_no_gap_duplicate_or_429(reader, server, ada, clock):
+def test_paging_waits_for_the_reset_with_no_gap_duplicate_or_429(reader, server, ada, clock):
     ada.post("post 0")
     reader.fetch()
     for number in range(1, 190):
@@ -211,7 +206,7 @@ def test_a_domain_with_an_api_of_its_own_still_leads_to_its_server(make_app, ser
         assert source.resolve(f"ada@{domain.host}") == source.resolve(ada.address)
 
 
-def test_a1_a_firewall_is_not_taken_for_a_missing_account(make_app, server, ada):
+def test_a_firewall_is_not_taken_for_a_missing_account(make_app, server, ada):
     server.fault = lambda _: Reply(403, "<title>Just a moment...</title>")
     with fails("protected", "does not let this bot"):
         source_for(make_app(**server.settings), "mastodon").resolve(ada.address)

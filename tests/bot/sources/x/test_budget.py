@@ -20,13 +20,6 @@ from engine.errors import InputError
 from storage.content import posts, spend
 from storage.messaging import alerts, outbox
 from storage.people import subscribers, ties
-from tests.servers.x import X
-
-
-@pytest.fixture
-def x(clock):
-    with X(clock) as server:
-        yield server
 
 
 def booked(app):
@@ -62,6 +55,7 @@ def read_today(x, friends):
     return sum(("post", post.id) in x.charged[x.now().date()] for friend in friends for post in friend.timeline)
 
 
+@pytest.mark.both_databases
 def test_the_budget_holds_across_workers_and_restarts(make_app, x):
     handles = [x.user(f"user{number}").handle for number in range(40)]
     x.delay = 0.005
@@ -79,6 +73,7 @@ def test_the_budget_holds_across_workers_and_restarts(make_app, x):
     assert len(x.requests()) == 10
 
 
+@pytest.mark.both_databases
 def test_a_small_budget_is_shared_evenly_and_the_operator_is_told_once(make_app, x, clock):
     app = make_app(**x.settings, x_daily_budget=0.6, quartile_admin_chat=7)
     circles = {handle: befriend(x, handle) for handle in ("ada", "bo", "cy")}
@@ -106,95 +101,94 @@ def test_shares_never_exceed_the_pool_and_everyone_gets_a_turn(pool, caps):
     assert all(max(shares[one] for shares in days) >= min(pool, 50) for one in range(len(caps)))
 
 
-class TestOnOneDatabase:
-    @pytest.fixture
-    def database_url(self, sqlite_url):
-        return sqlite_url
+@pytest.mark.parametrize("vocabulary", ["tweet", "post"])
+def test_a_lone_subscriber_stays_within_the_caps_and_reads_the_closest_friends(make_app, x, clock, vocabulary):
+    x.vocabulary = vocabulary
+    app, friends = make_app(**x.settings), befriend(x, "ada", 20)
+    chatter(x, friends)
+    gather(app, ada := add(app, "ada"))
+    assert 0.35 <= x.bill() == booked(app) <= 0.5
+    clock.advance(days=1)
+    chatter(x, friends)
+    freshen(app, ada)
+    assert 0.1 <= x.bill(clock().date()) == booked(app) <= 0.25
+    assert read_today(x, friends[:1]) >= 8
+    assert read_today(x, friends[:3]) > read_today(x, friends[-3:])
+    with app.db.connect() as connection:
+        assert not alerts.recent(connection)
+    assert f"today: ${booked(app):.2f}"[:-1] in overview(app)
 
-    @pytest.mark.parametrize("vocabulary", ["tweet", "post"])
-    def test_a_lone_subscriber_stays_within_the_caps_and_reads_the_closest_friends(
-        self, make_app, x, clock, vocabulary
-    ):
-        x.vocabulary = vocabulary
-        app, friends = make_app(**x.settings), befriend(x, "ada", 20)
-        chatter(x, friends)
-        gather(app, ada := add(app, "ada"))
-        assert 0.35 <= x.bill() == booked(app) <= 0.5
-        clock.advance(days=1)
-        chatter(x, friends)
-        freshen(app, ada)
-        assert 0.1 <= x.bill(clock().date()) == booked(app) <= 0.25
-        assert read_today(x, friends[:1]) >= 8
-        assert read_today(x, friends[:3]) > read_today(x, friends[-3:])
-        with app.db.connect() as connection:
-            assert not alerts.recent(connection)
-        assert f"today: ${booked(app):.2f}"[:-1] in overview(app)
 
-    def test_friends_in_common_are_paid_for_once(self, make_app, x):
-        app, friends = make_app(**x.settings), befriend(x, "ada", 3)
-        x.post("bo", " ".join(f"@{friend.handle}" for friend in friends))
-        chatter(x, friends, each=4)
-        gather(app, add(app, "ada"))
-        first = x.bill()
-        gather(app, add(app, "bo"))
-        assert x.bill() - first == pytest.approx(0.015)
+def test_friends_in_common_are_paid_for_once(make_app, x):
+    app, friends = make_app(**x.settings), befriend(x, "ada", 3)
+    x.post("bo", " ".join(f"@{friend.handle}" for friend in friends))
+    chatter(x, friends, each=4)
+    gather(app, add(app, "ada"))
+    first = x.bill()
+    gather(app, add(app, "bo"))
+    assert x.bill() - first == pytest.approx(0.015)
 
-    def test_asking_early_leaves_money_for_the_days_digest(self, make_app, x, clock):
-        app, friends = make_app(**x.settings), befriend(x, "ada")
-        gather(app, ada := add(app, "ada"))
-        clock.advance(days=1)
-        with app.db.begin() as connection:
-            subscribers.change(connection, ada, next_digest_at=clock() + timedelta(hours=6))
-        chatter(x, friends)
-        freshen(app, ada)
-        assert 0 < booked(app) <= 0.1
-        clock.advance(hours=6)
-        chatter(x, friends)
-        freshen(app, ada)
-        assert 0.2 < booked(app) <= 0.25
 
-    def test_with_no_money_nothing_is_asked_and_the_digest_can_say_why(self, make_app, x, clock):
-        friends = befriend(x, "ada", 3)
-        chatter(x, friends)
-        gather(first := make_app(**x.settings), ada := add(first, "ada"))
-        clock.advance(days=1)
-        app, before = make_app(**x.settings, x_daily_budget=0), len(x.requests())
-        freshen(app, ada)
-        assert len(x.requests()) == before
-        assert [one.problem for one in health.outages(app, [one.key for one in friends])] == ["budget"]
-        with app.db.connect() as connection:
-            assert posts.by_authors(connection, [friends[0].key], clock() - timedelta(days=2))
+def test_asking_early_leaves_money_for_the_days_digest(make_app, x, clock):
+    app, friends = make_app(**x.settings), befriend(x, "ada")
+    gather(app, ada := add(app, "ada"))
+    clock.advance(days=1)
+    with app.db.begin() as connection:
+        subscribers.change(connection, ada, next_digest_at=clock() + timedelta(hours=6))
+    chatter(x, friends)
+    freshen(app, ada)
+    assert 0 < booked(app) <= 0.1
+    clock.advance(hours=6)
+    chatter(x, friends)
+    freshen(app, ada)
+    assert 0.2 < booked(app) <= 0.25
 
-    def test_errors_cost_nothing_but_a_lost_answer_stays_booked(self, make_app, x, monkeypatch):
-        app = make_app(**x.settings)
-        source = source_for(app, "x")
-        for status, body in [(503, b"<html>"), (500, b"[]"), (429, {})]:
-            x.answer_with("", status, body, times=1)
-            with pytest.raises(SourceError):
-                source.resolve("ada")
-        assert booked(app) == 0
-        x.answer_with("", 200, b'{"data": {"id"', times=1)
-        with pytest.raises(SourceError, match="could not be read"):
+
+def test_with_no_money_nothing_is_asked_and_the_digest_can_say_why(make_app, x, clock):
+    friends = befriend(x, "ada", 3)
+    chatter(x, friends)
+    gather(first := make_app(**x.settings), ada := add(first, "ada"))
+    clock.advance(days=1)
+    app, before = make_app(**x.settings, x_daily_budget=0), len(x.requests())
+    freshen(app, ada)
+    assert len(x.requests()) == before
+    assert [one.problem for one in health.outages(app, [one.key for one in friends])] == ["budget"]
+    with app.db.connect() as connection:
+        assert posts.by_authors(connection, [friends[0].key], clock() - timedelta(days=2))
+
+
+def test_errors_cost_nothing_but_a_lost_answer_stays_booked(make_app, x, monkeypatch):
+    app = make_app(**x.settings)
+    source = source_for(app, "x")
+    for status, body in [(503, b"<html>"), (500, b"[]"), (429, {})]:
+        x.answer_with("", status, body, times=1)
+        with pytest.raises(SourceError):
             source.resolve("ada")
-        assert booked(app) == 0.01
-        monkeypatch.setattr(api, "READ_SECONDS", 0.01)
-        x.delay = 0.3
-        with pytest.raises(SourceError, match="did not answer"):
-            source.resolve("ada")
-        assert booked(app) == 0.02
+    assert booked(app) == 0
+    x.answer_with("", 200, b'{"data": {"id"', times=1)
+    with pytest.raises(SourceError, match="could not be read"):
+        source.resolve("ada")
+    assert booked(app) == 0.01
+    monkeypatch.setattr(api, "READ_SECONDS", 0.01)
+    x.delay = 0.3
+    with pytest.raises(SourceError, match="did not answer"):
+        source.resolve("ada")
+    assert booked(app) == 0.02
 
-    def test_a_request_across_midnight_counts_on_both_days(self, make_app, x, clock):
-        app = make_app(**x.settings)
-        reserved = source_for(app, "x").budget.reserve(Payer(), 10_000)
-        clock.advance(days=1)
-        source_for(app, "x").budget.settle(reserved, {"user:1"})
-        with app.db.connect() as connection:
-            assert [day.total for day in spend.since(connection, reserved.day)] == [10_000, 10_000]
 
-    def test_prices_can_be_set(self, make_app, x, monkeypatch):
-        monkeypatch.setenv("X_PRICE_USER", " 0.2 ")
-        add(app := make_app(**x.settings), x.user("ada").handle)
-        assert booked(app) == 0.2
-        monkeypatch.setenv("X_PRICE_USER", "cheap")
-        with pytest.raises(InputError, match="X_PRICE_USER"):
-            source_for(make_app(**x.settings), "x")
+def test_a_request_across_midnight_counts_on_both_days(make_app, x, clock):
+    app = make_app(**x.settings)
+    reserved = source_for(app, "x").budget.reserve(Payer(), 10_000)
+    clock.advance(days=1)
+    source_for(app, "x").budget.settle(reserved, {"user:1"})
+    with app.db.connect() as connection:
+        assert [day.total for day in spend.since(connection, reserved.day)] == [10_000, 10_000]
+
+
+def test_prices_can_be_set(make_app, x, monkeypatch):
+    monkeypatch.setenv("X_PRICE_USER", " 0.2 ")
+    add(app := make_app(**x.settings), x.user("ada").handle)
+    assert booked(app) == 0.2
+    monkeypatch.setenv("X_PRICE_USER", "cheap")
+    with pytest.raises(InputError, match="X_PRICE_USER"):
+        source_for(make_app(**x.settings), "x")

@@ -24,11 +24,6 @@ from tests.servers.x import X, problem
 LONG_AGO = datetime(2015, 1, 1, tzinfo=UTC)
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
 @pytest.fixture(params=["tweet", "post"])
 def x(clock, request):
     with X(clock, request.param) as server:
@@ -50,7 +45,7 @@ def read(source, user, cursor="", limit=100):
     return [post for page in pages for post in page.posts], pages
 
 
-def test_c1_a_repost_has_the_originals_whole_text_and_credits_its_writer(x, source):
+def test_a_repost_has_the_originals_whole_text_and_credits_its_writer(x, source):
     text = "The launch window for the probe opens on Friday. " * 5 + "https://example.org/launch"
     original = x.post("bo", text)
     x.post("ada", repost=original)
@@ -61,13 +56,13 @@ def test_c1_a_repost_has_the_originals_whole_text_and_credits_its_writer(x, sour
     assert post.repost_of.url == f"https://x.com/bo/status/{original.id}"
 
 
-def test_c2_a_long_post_is_read_whole(x, source):
+def test_a_long_post_is_read_whole(x, source):
     text = "word " * 180 + "NASA " + "word " * 118 + "end"
     x.post("ada", text)
     assert read(source, x.user("ada"))[0][0].text == text
 
 
-def test_r3_a_long_post_keeps_the_title_of_its_link(x, source):
+def test_a_long_post_keeps_the_title_of_its_link(x, source):
     link = {"url": "https://t.co/a", "expanded_url": "https://example.org/results"}
     tweet = x.written(x.post("ada", "Wow"), {"created_at"}, x.vocabulary)
     tweet["entities"] = {"urls": [link | {"title": "Election night"}]}
@@ -97,7 +92,7 @@ def test_fields_that_x_ignores_lose_no_post(x, source):
         read(source, x.user("ada"))
 
 
-def test_c3_escapes_are_undone_once_and_links_are_expanded(x, source):
+def test_escapes_are_undone_once_and_links_are_expanded(x, source):
     text = "AT&T: profit > forecast, written &amp; in HTML https://example.org/?a=1&copy=2"
     x.post("ada", text, picture="A chart", sensitive=True)
     [post], _ = read(source, x.user("ada"))
@@ -107,7 +102,7 @@ def test_c3_escapes_are_undone_once_and_links_are_expanded(x, source):
     assert post.warning
 
 
-def test_c4_a_quote_carries_the_quoted_text_and_its_author(x, source):
+def test_a_quote_carries_the_quoted_text_and_its_author(x, source):
     x.post("ada", "So true", quote=x.post("bo", "The Louvre reopens"))
     [post], _ = read(source, x.user("ada"))
     assert (post.text, post.quote_of.text, post.quote_of.author.handle) == ("So true", "The Louvre reopens", "bo")

@@ -1,13 +1,11 @@
-"""People who talk to the real bot through the loopback Telegram server, about the demo's sample posts."""
+"""People who talk to the real bot through the loopback Telegram server."""
 
-import pytest
+import json
 
 from bot.channels.registry import channels
-from bot.cli.demo.play import SAMPLES, START, SUBSCRIBE
+from bot.cli.demo.play import SUBSCRIBE
 from bot.runtime.inline import poll, settle
-from engine.knowledge.tables import import_tables
 from storage.people import subscribers
-from tests.servers.telegram import Telegram
 
 
 class Person:
@@ -94,28 +92,9 @@ class Bot:
         return Person(self, self.telegram.chat(chat_id, language, kind))
 
 
-@pytest.fixture(scope="session")
-def sample_knowledge(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sample") / "knowledge"
-    import_tables(SAMPLES / "knowledge", folder)
-    return folder
-
-
-@pytest.fixture
-def bot(make_app, clock, sample_knowledge):
-    clock.time = START
-    with Telegram(flood=False) as telegram:
-        samples = {"quartile_posts": SAMPLES / "posts.jsonl", "quartile_knowledge": sample_knowledge}
-        yield Bot(make_app, telegram, clock, {**telegram.settings, **samples, "quartile_signup": "open"})
-    assert not [refusal for refusal in telegram.refused if refusal[1] != 403 and "not modified" not in refusal[2]]
-
-
-@pytest.fixture
-def ada(bot):
-    return bot.person(4242424242)
-
-
-@pytest.fixture
-def database_url(request):
-    """SQLite, unless a test parametrises this with the names of databases."""
-    return request.getfixturevalue(f"{getattr(request, 'param', 'sqlite')}_url")
+def archive_of(*texts):
+    tweets = [
+        {"tweet": {"id_str": str(number), "full_text": text, "created_at": "Mon Mar 02 12:00:00 +0000 2026"}}
+        for number, text in enumerate(texts, 100)
+    ]
+    return f"window.YTD.tweets.part0 = {json.dumps(tweets)}".encode()

@@ -21,8 +21,8 @@ def found(result):
     return [json.loads(line)["key"] for line in result.stdout.splitlines()]
 
 
-def test_build_update_and_own_entities(run, server, tmp_path):
-    server.publish("trwiki", "20200101", {"Almanya": "Bir ülke."}, [(1, "en", "Germany")], lang="tr")
+def test_build_update_and_own_entities(run, dump_server, tmp_path):
+    dump_server.publish("trwiki", "20200101", {"Almanya": "Bir ülke."}, [(1, "en", "Germany")], lang="tr")
     assert "Downloading trwiki of 2020-01-01 (" in run("build", "TR").stderr
     assert found(run("lookup", "ALMANYA")) == ["Germany"]
     assert "is current" in run("update").stdout
@@ -33,7 +33,7 @@ def test_build_update_and_own_entities(run, server, tmp_path):
     assert KnowledgeBase.version_in(tmp_path / "out") != before
 
     day = f"{dump_month(datetime.now(UTC).date()):%Y%m%d}"
-    server.publish("trwiki", day, {"Almanya": "Bir ülke."}, [(1, "en", "Federal Germany")], lang="tr")
+    dump_server.publish("trwiki", day, {"Almanya": "Bir ülke."}, [(1, "en", "Federal Germany")], lang="tr")
     run("update")
     assert found(run("lookup", "schland")) == found(run("lookup", "Germany")) == ["Federal Germany"]
     base = KnowledgeBase.open(tmp_path / "out")

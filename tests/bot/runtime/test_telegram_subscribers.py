@@ -6,18 +6,6 @@ from bot.channels.registry import channels
 from bot.runtime.inline import poll, settle
 from storage.people import digests, subscribers
 from tests.faults.posts import write_posts
-from tests.servers.telegram import Telegram
-
-
-@pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
-@pytest.fixture
-def telegram():
-    with Telegram(flood=False) as server:
-        yield server
 
 
 @pytest.fixture
@@ -52,7 +40,7 @@ def first_card(chat):
     return next(message for message in chat.messages if "(no" in message.text)
 
 
-def test_d4_a_chat_that_blocks_the_bot_is_paused_alone_and_can_come_back(app, telegram, clock):
+def test_a_chat_that_blocks_the_bot_is_paused_alone_and_can_come_back(app, telegram, clock):
     chats = [subscribe(app, telegram, number) for number in range(3)]
     chats[1].press(first_card(chats[1]), "❤️")
     catch_up(app)
@@ -73,14 +61,14 @@ def test_d4_a_chat_that_blocks_the_bot_is_paused_alone_and_can_come_back(app, te
     assert digests_in(chats[1]) == resumed_with + 1 and ratings(app) == [3]
 
 
-def test_d6_a_reaction_is_asked_for_and_rates_its_card(app, telegram):
+def test_a_reaction_is_asked_for_and_rates_its_card(app, telegram):
     ada = subscribe(app, telegram, 0)
     ada.react(first_card(ada), "👍")
     catch_up(app)
     assert ratings(app) == [2]
 
 
-def test_d7_four_taps_are_one_rating_and_each_is_acknowledged(app, telegram):
+def test_four_taps_are_one_rating_and_each_is_acknowledged(app, telegram):
     ada = subscribe(app, telegram, 0)
     said = len(ada.messages)
     taps = [ada.press(first_card(ada), "👍") for _ in range(4)]

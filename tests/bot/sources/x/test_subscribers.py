@@ -11,8 +11,7 @@ from bot.runtime.inline import poll, settle
 from storage.content import posts
 from storage.messaging import alerts
 from storage.people import digests, subscribers
-from tests.servers.telegram import Telegram
-from tests.servers.x import X, problem
+from tests.servers.x import problem
 
 CHATTER = [
     "Lunch was late again",
@@ -25,17 +24,6 @@ CHATTER = [
     "Another queue at the bank",
     "Slept through the alarm",
 ]
-
-
-@pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
-@pytest.fixture
-def x(clock):
-    with X(clock) as server:
-        yield server
 
 
 class Reader:
@@ -89,13 +77,12 @@ class Reader:
 
 
 @pytest.fixture
-def reader(make_app, x, clock):
-    with Telegram(flood=False) as telegram:
-        app = make_app(**x.settings, **telegram.settings, quartile_signup="open", quartile_admin_chat=7)
-        yield Reader(app, x, telegram, clock)
+def reader(make_app, x, telegram, clock):
+    app = make_app(**x.settings, **telegram.settings, quartile_signup="open", quartile_admin_chat=7)
+    return Reader(app, x, telegram, clock)
 
 
-def test_c1_a_repost_is_whole_credited_and_linked(reader, x):
+def test_a_repost_is_whole_credited_and_linked(reader, x):
     text = "The probe has left the pad and all its systems are well. " * 4 + "Thank you, NASA https://example.org/probe"
     original = x.post("bo", text)
     x.post("ada", repost=original)
@@ -107,14 +94,14 @@ def test_c1_a_repost_is_whole_credited_and_linked(reader, x):
     assert f"https://x.com/bo/status/{original.id}" in str(message.buttons)
 
 
-def test_c2_a_name_late_in_a_long_post_counts(reader, x):
+def test_a_name_late_in_a_long_post_counts(reader, x):
     long = x.post("ada", "We waited and we watched. " * 35 + "Then NASA spoke. " + "We went home happy. " * 29)
     reader.subscribe()
     [card] = [card for card in reader.cards if card.item.post.id == long.key]
     assert any(one.start > 900 and one.name == "NASA" for one in card.item.annotation.mentions)
 
 
-def test_c3_and_c4_text_is_unescaped_and_a_quote_shows_both_posts(reader, x):
+def test_text_is_unescaped_and_a_quote_shows_both_posts(reader, x):
     x.post("ada", "AT&T: profit > forecast", quote=x.post("bo", "The Louvre reopens with NASA pictures"))
     reader.subscribe()
     [message] = [text for text in reader.chat.texts if "AT&T: profit > forecast" in text]
@@ -122,7 +109,7 @@ def test_c3_and_c4_text_is_unescaped_and_a_quote_shows_both_posts(reader, x):
     assert "@bo" in message
 
 
-def test_c5_and_c6_a_thread_is_one_card_and_replies_to_others_are_none(reader, x, clock):
+def test_a_thread_is_one_card_and_replies_to_others_are_none(reader, x, clock):
     part = None
     for text in ("NASA has three plans.", "The second is a rover.", "The third is a telescope."):
         part = x.post("ada", text, reply=part)
@@ -135,7 +122,7 @@ def test_c5_and_c6_a_thread_is_one_card_and_replies_to_others_are_none(reader, x
     assert "Tuesdays" not in sent
 
 
-def test_c7_a_post_deleted_after_it_was_collected_is_not_sent(reader, x, clock):
+def test_a_post_deleted_after_it_was_collected_is_not_sent(reader, x, clock):
     reader.subscribe()
     clock.advance(hours=22)
     typo = x.post("ada", "NASA reaches Jupitr")
@@ -152,7 +139,7 @@ def test_c7_a_post_deleted_after_it_was_collected_is_not_sent(reader, x, clock):
         assert not posts.by_ids(connection, [typo.key])[typo.key].text
 
 
-def test_a1_bad_credentials_are_not_blamed_on_the_subscriber(reader, x):
+def test_bad_credentials_are_not_blamed_on_the_subscriber(reader, x):
     x.bearer = "a newer token"
     with structlog.testing.capture_logs() as logged:
         reply = reader.say("/subscribe reader")
@@ -161,7 +148,7 @@ def test_a1_bad_credentials_are_not_blamed_on_the_subscriber(reader, x):
     assert any("X_BEARER_TOKEN" in str(entry) for entry in logged)
 
 
-def test_a2_withdrawn_access_is_diagnosed_once_and_backed_off_from(reader, x, clock):
+def test_withdrawn_access_is_diagnosed_once_and_backed_off_from(reader, x, clock):
     reader.subscribe()
     x.answer_with("", 403, problem("client-forbidden", "Client Forbidden", "This app is not enrolled."))
     before = len(x.requests())
@@ -182,7 +169,7 @@ def test_a2_withdrawn_access_is_diagnosed_once_and_backed_off_from(reader, x, cl
     assert not reader.alerts
 
 
-def test_a3_a_renamed_friend_is_followed_by_id_and_shown_by_the_new_handle(reader, x, clock):
+def test_a_renamed_friend_is_followed_by_id_and_shown_by_the_new_handle(reader, x, clock):
     x.post("ada", "NASA under the old name")
     reader.subscribe()
     x.rename("ada", "ada_two")
@@ -196,14 +183,14 @@ def test_a3_a_renamed_friend_is_followed_by_id_and_shown_by_the_new_handle(reade
     assert "@ada_two" in digest
 
 
-def test_a4_a_protected_account_is_explained(reader, x):
+def test_a_protected_account_is_explained(reader, x):
     x.user("quiet_cy").protected = True
     reply = reader.say("/subscribe quiet_cy")
     assert "protected" in reply
     assert "archive" in reply
 
 
-def test_a5_a_suspended_friend_is_skipped_and_comes_back_unasked(reader, x, clock):
+def test_a_suspended_friend_is_skipped_and_comes_back_unasked(reader, x, clock):
     reader.subscribe()
     x.user("ada").suspended = True
     clock.advance(hours=1)
@@ -217,7 +204,7 @@ def test_a5_a_suspended_friend_is_skipped_and_comes_back_unasked(reader, x, cloc
     assert not reader.alerts
 
 
-def test_a6_an_account_without_posts_gets_its_friends_from_its_follows(reader, x):
+def test_an_account_without_posts_gets_its_friends_from_its_follows(reader, x):
     x.user("newcomer").follows.append(x.user("ada"))
     x.post("ada", "NASA lands on the Moon")
     reader.say("/subscribe newcomer")
@@ -225,7 +212,7 @@ def test_a6_an_account_without_posts_gets_its_friends_from_its_follows(reader, x
     assert "@ada" in reader.say("/friends")
 
 
-def test_a7_a_rate_limit_midway_keeps_the_pages_read_and_leaves_no_gap(reader, x, clock):
+def test_a_rate_limit_midway_keeps_the_pages_read_and_leaves_no_gap(reader, x, clock):
     written = {x.post("pager", f"Note {number}", clock() - timedelta(hours=number)).key for number in range(25)}
     timeline, reset = f"{x.user('pager').id}/tweets", clock() + timedelta(hours=1)
     x.largest_page = 5

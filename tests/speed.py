@@ -1,0 +1,25 @@
+"""A plugin that saves CPU. It is loaded before conftest.py, and so before NumPy."""
+
+import gc
+from functools import cache
+
+import pytest
+
+from bot.tuning import tune_process
+
+tune_process()
+
+
+def pytest_collection_finish():
+    # Modules and tests last the whole run, so the collector need not walk them again.
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_tagger():
+    """Each test's bot would load the same weights again."""
+    from engine.entities import annotator
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(annotator, "Tagger", cache(annotator.Tagger))
+        yield

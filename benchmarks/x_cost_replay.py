@@ -14,7 +14,8 @@ from unittest.mock import patch
 
 from bot.collecting.gather import gather, resolve
 from bot.digests.planning import plan_page
-from bot.jobs import collect, compose, rebuild
+from bot.digests.recording import record
+from bot.jobs import collect, compose, rebuild, requests
 from bot.jobs.job import Job
 from bot.runtime.app import RuntimeApp
 from bot.settings import Settings
@@ -117,6 +118,8 @@ def live(x: X, clock: Clock, readers: Sequence[str], days: Sequence[date], daily
                 _work_off(app, *collect.JOBS)
                 clock.time = _digest_at(day)
                 _work_off(app, rebuild.JOB, compose.JOB)
+                while any(job.due(app) for job in requests.JOBS):
+                    _work_off(app, *requests.JOBS)
                 outcome.later_days.append(x.bill(day))
                 outcome.sent |= {(name, day): _sent(app, one) for name, one in joined.items()}
     return outcome
@@ -135,7 +138,7 @@ def _join(app: RuntimeApp, reader: str, first: date) -> int:
     gather(app, subscriber.id)
     page = plan_page(app, subscriber)
     with app.db.begin() as connection:
-        compose.send(app, connection, subscriber, page)
+        record(app, connection, subscriber, page)
         due_at = _digest_at(first)
         subscribers.change(connection, subscriber.id, status="active", next_digest_at=due_at, next_rebuild_at=due_at)
         outbox.drop_all(connection, subscriber.chat)

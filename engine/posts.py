@@ -92,6 +92,11 @@ class Post(Struct, frozen=True, omit_defaults=True, gc=False):
         return self.repost_of.id if self.repost_of else self.id
 
     @property
+    def shown_ids(self) -> list[str]:
+        """Of the posts whose words this one shows."""
+        return [self.original_id, *([self.quote_of.id] if self.quote_of and self.quote_of.text else [])]
+
+    @property
     def writer(self) -> Account:
         """Who wrote the words."""
         return self.repost_of.author if self.repost_of else self.author

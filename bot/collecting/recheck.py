@@ -1,7 +1,7 @@
 """Honours deletions without rereading everything: only posts about to be shown are looked up again."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import timedelta
 
 import structlog
@@ -9,7 +9,7 @@ import structlog
 from bot.collecting import health
 from bot.sources.registry import SourcesApp, source_for, switched_on
 from bot.sources.source import SourceError
-from engine.posts import Post, source_of
+from engine.posts import source_of
 from storage.content import posts
 
 log = structlog.get_logger()
@@ -18,12 +18,18 @@ log = structlog.get_logger()
 STALE_AFTER = timedelta(minutes=45)
 
 
-def gone_among(app: SourcesApp, shown: Iterable[Post], subscriber_id: int | None = None) -> set[str]:
-    """Ids, of the originals and of the posts that they quote, that must not be shown. Any cost is the subscriber's.
+def is_fresh(app: SourcesApp, ids: Sequence[str]) -> bool:
+    """Whether all these posts were seen so lately that `gone_among` would ask nobody and find none."""
+    with app.db.connect() as connection:
+        checked = posts.checked_times(connection, ids)
+    return all(key in checked and app.now() - checked[key] <= STALE_AFTER for key in ids)
+
+
+def gone_among(app: SourcesApp, ids: Sequence[str], subscriber_id: int | None = None) -> set[str]:
+    """Those of the posts that must not be shown. Any cost is the subscriber's.
 
     What the source has deleted or replaced is also withdrawn from the database.
     """
-    ids = sorted({key for post in shown for key in (post.original_id, post.quote_of and post.quote_of.id) if key})
     now = app.now()
     with app.db.connect() as connection:
         checked = posts.checked_times(connection, ids)
@@ -31,15 +37,16 @@ def gone_among(app: SourcesApp, shown: Iterable[Post], subscriber_id: int | None
     for key, when in checked.items():
         if now - when > STALE_AFTER:
             stale[source_of(key)].append(key)
-    unshowable: set[str] = set()
+    # Some may have been withdrawn since they were chosen.
+    unshowable = set(ids) - checked.keys()
     for source, keys in stale.items():
         if (gone := _ask(app, source, keys, subscriber_id)) is None:
             if kind := app.sources.get(source):
                 unshowable |= {key for key in keys if now - checked[key] > kind.unchecked_at_most}
             continue
         with app.db.begin() as connection:
-            posts.withdraw(connection, gone)
             posts.mark_checked(connection, [key for key in keys if key not in gone], now)
+            posts.withdraw(connection, gone)
         unshowable |= gone
     return unshowable
 

@@ -1,10 +1,10 @@
-"""What a process keeps in memory of the public posts, so that all its subscribers share one preparation of them."""
+"""What a process keeps of the public posts. It only saves work: a process that kept nothing would answer the same."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from collections.abc import Collection
+from datetime import UTC, datetime, time, timedelta
 from itertools import groupby
 from threading import Lock
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,147 +13,104 @@ from bot.digests.models import Models
 from bot.windows import CANDIDATE_AGE, FRIEND_POSTS
 from engine.annotations import AnnotatedPost
 from engine.interests.community import Community
-from engine.ranking.pool import Pool
+from engine.interests.counts import RunningCounts, Written, written
+from engine.ranking.pool import Prepared, prepare
 from engine.threads import joined, threads
-from storage.content import annotations
-from storage.content.posts import IS_COLLECTED, posts
+from storage.content import annotations, timelines
 from storage.database.schema import chunks
 
-COMMUNITY_POSTS = 100_000
-"""The newest so many describe the community, with the latest of any quieter account that a subscriber needs."""
-COMMUNITY_RENEWED = timedelta(days=1)
-SMALL = 20_000
-"""Up to so many posts, taking in new ones is cheap enough to do before every page."""
-LARGE_COMMUNITY_LAG = timedelta(minutes=10)
-SHARED_POOL_POSTS = 120_000
-"""Beyond so many, one pool for everyone would outgrow a process's memory."""
+SETTLED_AFTER = timedelta(days=1)
+"""Posts stored this long before today are seldom rechecked and withdrawn, so their summary lasts the day."""
+SETTLED_POSTS, NEW_POSTS = 100_000, 10_000
+"""The community is the newest so many of the settled posts and of the others, whose summary is redone often."""
+FEW, STEP = 5_000, 2_048
+"""Past `FEW` new posts, the community takes them in `STEP` at a time."""
+POSTS_KEPT = 150_000
+ACCOUNTS_AT_ONCE = 100
 
 
-@dataclass
-class CandidatePool:
-    pool: Pool
+class Timeline(NamedTuple):
+    """One account's part in any page."""
+
+    latest: list[Written]
+    candidates: list[Prepared]
+    stored_at: dict[str, datetime]
     thread_parts: dict[str, list[str]]
     """The ids of the later parts, by a thread's first post."""
-    changed: set[str] = field(default_factory=set)
-    """Accounts with posts that are newer than the pool."""
+
+
+_SILENT = Timeline([], [], {}, {})
 
 
 class CandidateCache:
     def __init__(self, app: App) -> None:
-        self._app = app
-        self._lock = Lock()
-        self._edition: _Edition | None = None
+        self._app, self._lock = app, Lock()
+        self._made_for: tuple[Models, datetime, int] | None = None
+        self._generation = self._size = 0
+        self._timelines: dict[str, Timeline] = {}
+        self._settled: tuple[object, RunningCounts] | None = None
+        self._community: tuple[object, Community] | None = None
 
-    def community(self, models: Models, accounts: Collection[str]) -> Community:
-        """One that knows these accounts."""
+    def read(self, models: Models, accounts: Collection[str], now: datetime) -> tuple[Community, dict[str, Timeline]]:
+        """The community, which knows these accounts' latest posts, and their timelines."""
+        today = datetime.combine(now.astimezone(UTC), time(), UTC)
         with self._lock, self._app.db.connect() as connection:
-            return self._current(connection, models).community(connection, accounts, self._app.now())
+            generation, deletions = annotations.counters(connection)
+            if self._made_for != (models, today, deletions):
+                self._made_for, self._settled, self._community = (models, today, deletions), None, None
+                self._timelines, self._size = {}, 0
+            if not self._community or generation != self._generation:
+                self._summarise(connection, models, today, generation)
+                for key in timelines.changed_since(connection, self._generation) if self._timelines else ():
+                    self._size -= _size(self._timelines.pop(key)) if key in self._timelines else 0
+                self._generation = generation
+            assert self._community
+            community = self._community[1]
+            if self._size > POSTS_KEPT:
+                self._timelines, self._size = {}, 0
+            for chunk in chunks(sorted(key for key in accounts if key not in self._timelines), ACCOUNTS_AT_ONCE):
+                loaded = dict.fromkeys(chunk, _SILENT) | _load(connection, models, chunk, today - CANDIDATE_AGE)
+                self._timelines |= loaded
+                self._size += sum(map(_size, loaded.values()))
+            found = {key: self._timelines[key] for key in accounts}
+        return community.with_latest({key: one.latest for key, one in found.items()}), found
 
-    def candidate_pool(self, models: Models, accounts: Collection[str], own: Collection[str]) -> CandidatePool:
-        """A pool that holds every recent post of these accounts."""
-        with self._lock, self._app.db.connect() as connection:
-            return self._current(connection, models).candidate_pool(connection, accounts, own, self._app.now())
-
-    def _current(self, connection: sa.Connection, models: Models) -> "_Edition":
-        if self._edition is None or self._edition.is_worn(models, self._app.now()):
-            # Freed first, so that memory never holds two.
-            self._edition = None
-            self._edition = _Edition(connection, models, self._app.now())
-        self._edition.catch_up(connection)
-        return self._edition
-
-
-class _Edition:
-    """A community takes in new posts but cannot forget old ones or their earlier annotations, so it is replaced."""
-
-    def __init__(self, connection: sa.Connection, models: Models, now: datetime) -> None:
-        self._models = models
-        self._started_at = self._updated_at = now
-        self._generation = annotations.generation(connection)
-        self._community = Community.of([], now)
-        self._waiting = annotations.collected(connection, limit=COMMUNITY_POSTS)
-        self._known = set(self._waiting)
-        self._is_whole = len(self._known) < COMMUNITY_POSTS
-        self._looked_for: set[str] = set()
-        self._annotated_again = 0
-        self._shared: CandidatePool | None = None
-        self._shared_cost = self._spent = 0
-
-    def is_worn(self, models: Models, now: datetime) -> bool:
-        is_old = abs(now - self._started_at) > COMMUNITY_RENEWED
-        return is_old or models is not self._models or 4 * self._annotated_again > len(self._known)
-
-    def catch_up(self, connection: sa.Connection) -> None:
-        if (generation := annotations.generation(connection)) == self._generation:
-            return
-        changed = annotations.collected(connection, posts.c.generation.between(self._generation + 1, generation))
-        if self._shared:
-            self._shared.changed.update(changed.values())
-        self._annotated_again += self._take_in(changed)
-        self._generation = generation
-
-    def community(self, connection: sa.Connection, accounts: Collection[str], now: datetime) -> Community:
-        strangers = {key for key in accounts if not self._community.latest(key)}
-        if strangers and not self._is_whole:
-            for key in strangers.difference(self._looked_for, self._waiting.values()):
-                self._take_in(annotations.collected(connection, posts.c.author == key, limit=FRIEND_POSTS))
-                self._looked_for.add(key)
-        if self._waiting and (
-            len(self._known) <= SMALL
-            or now - self._updated_at > LARGE_COMMUNITY_LAG
-            or (strangers and not strangers.isdisjoint(self._waiting.values()))
-        ):
-            new = annotations.stream(connection, self._waiting, self._models.annotator.vector_version)
-            self._community = self._community.updated(new, now)
-            self._waiting, self._updated_at = {}, now
-        return self._community
-
-    def _take_in(self, authors: dict[str, str]) -> int:
-        """Returns how many of the posts were known already."""
-        new = {key: author for key, author in authors.items() if key not in self._known}
-        self._known.update(new)
-        self._waiting |= new
-        return len(authors) - len(new)
-
-    def candidate_pool(
-        self, connection: sa.Connection, accounts: Collection[str], own: Collection[str], now: datetime
-    ) -> CandidatePool:
-        """While the shared pool is out of date for a subscriber, they get a small one of their own.
-
-        Once those have cost as much as renewing it would, it is renewed: at most twice the least possible work.
-        """
-        if self._shared and self._shared.changed.isdisjoint([*accounts, *own]):
-            return self._shared
-        community = self.community(connection, [*accounts, *own], now)
-        recent = sa.and_(IS_COLLECTED, posts.c.has_text, posts.c.created_at >= now - CANDIDATE_AGE)
-        if self._spent >= self._shared_cost:
-            self._shared_cost = annotations.count(connection, recent, SHARED_POOL_POSTS + 1)
-            if self._shared_cost > SHARED_POOL_POSTS:
-                self._shared, self._spent = None, 0
-        if self._spent >= self._shared_cost:
-            self._shared, self._spent = None, 0
-            self._shared = _prepare_pool(connection, self._models, community, annotations.collected(connection, recent))
-            return self._shared
-        authors: dict[str, str] = {}
-        for chunk in chunks(accounts):
-            authors |= annotations.collected(connection, recent, posts.c.author.in_(chunk))
-        self._spent += len(authors) + 1
-        return _prepare_pool(connection, self._models, community, authors)
+    def _summarise(self, connection: sa.Connection, models: Models, today: datetime, generation: int) -> None:
+        """Each part is made afresh when any of its posts changes. The old one is freed first, to save memory."""
+        version, boundary = models.annotator.vector_version, today - SETTLED_AFTER
+        settled = timelines.stored_before(boundary, SETTLED_POSTS)
+        state = timelines.state(connection, settled)
+        if not self._settled or self._settled[0] != state:
+            self._settled = self._community = None
+            posts = annotations.stream(connection, timelines.ids(connection, settled), version)
+            self._settled = state, RunningCounts(today, latest_posts=0).extended(posts, today)
+        is_many = timelines.state(connection, timelines.stored_since(boundary, generation, FEW + 1)).posts > FEW
+        new = timelines.stored_since(boundary, generation - is_many * (generation % STEP), NEW_POSTS)
+        state = timelines.state(connection, new)
+        if not self._community or self._community[0] != state:
+            self._community = None
+            posts = annotations.stream(connection, timelines.ids(connection, new), version)
+            self._community = state, Community(self._settled[1].extended(posts, today))
 
 
-def _prepare_pool(
-    connection: sa.Connection, models: Models, community: Community, authors: dict[str, str]
-) -> CandidatePool:
-    thread_parts: dict[str, list[str]] = {}
+def _size(timeline: Timeline) -> int:
+    return 1 + len(timeline.stored_at)
 
-    def candidates() -> Iterator[AnnotatedPost]:
-        items = annotations.stream(
-            connection, sorted(authors, key=authors.__getitem__), models.annotator.vector_version
+
+def _load(connection: sa.Connection, models: Models, accounts: Collection[str], since: datetime) -> dict[str, Timeline]:
+    stored_at = timelines.recent(connection, accounts, since, FRIEND_POSTS)
+    items = annotations.stream(connection, stored_at, models.annotator.vector_version)
+    loaded, whole = {}, list[AnnotatedPost]()
+    for key, group in groupby(items, lambda item: item.post.author.key):
+        posts = list(group)
+        found = list(threads(item for item in posts if stored_at[item.post.id]))
+        whole += map(joined, found)
+        loaded[key] = Timeline(
+            [written(item) for item in posts[-FRIEND_POSTS:]],
+            [],
+            {item.post.id: when for item in posts if (when := stored_at[item.post.id])},
+            {first.post.id: [part.post.id for part in later] for first, *later in found if later},
         )
-        for _, timeline in groupby(items, lambda item: item.post.author.key):
-            for parts in threads(timeline):
-                if len(parts) > 1:
-                    thread_parts[parts[0].post.id] = [part.post.id for part in parts[1:]]
-                yield joined(parts)
-
-    return CandidatePool(Pool(candidates(), community, models.knowledge), thread_parts)
+    for candidate in prepare(whole, models.knowledge):
+        loaded[candidate.shown_by.key].candidates.append(candidate)
+    return loaded

@@ -1,4 +1,4 @@
-"""Chooses a subscriber's next page of cards, and says why a post is not on it."""
+"""Chooses a subscriber's next page of cards, and says why a post is not on it. It reads only the database."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -8,21 +8,20 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from bot.collecting.gather import freshen
 from bot.collecting.health import outages
-from bot.collecting.recheck import gone_among
 from bot.digests.app import DigestsApp
-from bot.digests.candidate_cache import CandidatePool
+from bot.digests.candidate_cache import Timeline
 from bot.digests.models import Models
 from bot.digests.page import PlannedPage
-from bot.digests.profiles import current_reader
+from bot.digests.profiles import accounts_of, current_reader
 from bot.windows import CANDIDATE_AGE
 from engine.interests.graph import build_interests
 from engine.ranking import selection
+from engine.ranking.pool import Pool
 from engine.ranking.ranking import Ranking
 from engine.ranking.scores import score
 from engine.reasons import Reason, ReasonKind, Verdict
-from storage.content import accounts, posts
+from storage.content import accounts
 from storage.people import digests
 from storage.people.digests import Card, Digest
 from storage.people.subscribers import Subscriber
@@ -39,8 +38,8 @@ MOST_SELECTIONS = 5
 @dataclass(frozen=True)
 class Ranked:
     ranking: Ranking
-    candidate_pool: CandidatePool
-    accounts: set[str]
+    timelines: dict[str, Timeline]
+    """Of the accounts that the candidates come from."""
     since: datetime
     latest: Digest | None
     sent: list[str]
@@ -49,49 +48,71 @@ class Ranked:
 def rank_candidates(
     app: DigestsApp, subscriber_id: int, loaded: Models, more: bool = False, among: set[str] | None = None
 ) -> Ranked:
-    """Rebuild the subscriber's interests and score their candidates. Reads only the database."""
+    """Rebuild the subscriber's interests and score their candidates."""
     now = app.now()
     reader, read = current_reader(app, subscriber_id, loaded)
     read = read if among is None else among - reader.accounts
     with app.db.connect() as connection:
         latest = digests.latest(connection, subscriber_id)
+        previous = digests.latest(connection, subscriber_id, skipping=1) if more else latest
         sent = digests.stories_since(connection, subscriber_id, now - STORIES_REMEMBERED)
-    since = now - CANDIDATE_AGE
+    since = oldest = now - CANDIDATE_AGE
     if latest:
         since = max(since, latest.since if more else min(latest.created_at, now - SHORTEST_WINDOW) - COLLECTED_AHEAD)
-    candidate_pool = app.candidate_cache().candidate_pool(loaded, read, reader.accounts)
-    interests = build_interests(reader, candidate_pool.pool.community, loaded.knowledge, now)
-    return Ranked(score(interests, candidate_pool.pool.seen_by(read, since)), candidate_pool, read, since, latest, sent)
+    community, known = app.candidate_cache().read(loaded, accounts_of(reader, read), now)
+    timelines, start, earliest = {key: known[key] for key in read}, since.timestamp(), oldest.timestamp()
+    candidates = [
+        one
+        for timeline in timelines.values()
+        for one in timeline.candidates
+        # An older post counts if it came too late for the digest before, as when its source was down.
+        if one.shown_at >= start
+        or (previous and one.shown_at >= earliest and timeline.stored_at[one.id] > previous.created_at)
+    ]
+    pool = Pool((), community, loaded.knowledge, prepared=candidates)
+    interests = build_interests(reader, community, loaded.knowledge, now)
+    return Ranked(score(interests, pool.seen_by()), timelines, since, latest, sent)
 
 
 def plan_page(
-    app: DigestsApp, subscriber: Subscriber, more: bool = False, among: set[str] | None = None
+    app: DigestsApp,
+    subscriber: Subscriber,
+    more: bool = False,
+    among: set[str] | None = None,
+    gone: Collection[str] = (),
 ) -> PlannedPage:
     """The first page of a new digest, or the next page of the latest. Call it outside a transaction.
 
-    With `among`, the candidates are those accounts' stored posts, and nothing is fetched.
+    With `among`, the candidates are those accounts' posts. No card shows a post in `gone`.
     """
-    if not more and among is None:
-        freshen(app, subscriber.id)
     loaded = app.models()
     ranked = rank_candidates(app, subscriber.id, loaded, more, among)
+    parts = {key: later for one in ranked.timelines.values() for key, later in one.thread_parts.items()}
     barred: set[str] = set()
-    for _ in range(MOST_SELECTIONS):
-        sent = [*ranked.sent, *(f"post:{key}" for key in barred)]
-        page = selection.select_page(ranked.ranking, subscriber.page_size, sent, not more, subscriber.post_languages)
-        if not (unfit := _unfit(app, subscriber.id, page.cards, ranked.candidate_pool)):
-            break
-        barred |= unfit
     with app.db.connect() as connection:
+        for _ in range(MOST_SELECTIONS):
+            sent = [*ranked.sent, *(f"post:{key}" for key in barred)]
+            page = selection.select_page(
+                ranked.ranking, subscriber.page_size, sent, not more, subscriber.post_languages
+            )
+            shown = {card.id: [*card.item.post.shown_ids, *parts.get(card.id, ())] for card in page.cards}
+            # Stories are remembered for two weeks, and cards for longer.
+            unfit = digests.already_seen(connection, subscriber.id, list(shown))
+            unfit |= {card for card, keys in shown.items() if any(key in gone for key in keys)}
+            if not unfit:
+                break
+            barred |= unfit
         cards = _as_named_now(connection, [card for card in page.cards if card.id not in barred])
     return PlannedPage(
         cards,
+        shown,
+        ranked.ranking.interests.now,
         ranked.since,
         ranked.latest if more else None,
         page.more,
         page.candidates,
         page.eligible,
-        outages(app, ranked.accounts),
+        outages(app, ranked.timelines),
         loaded.annotator.version,
         loaded.annotator.vector_version,
     )
@@ -105,25 +126,6 @@ def why_not(app: DigestsApp, subscriber: Subscriber, post_ids: Collection[str]) 
         ranked.ranking, post_id, subscriber.page_size, ranked.sent, subscriber.post_languages
     )
     return verdict, list(_shortened(terms))
-
-
-def _unfit(
-    app: DigestsApp, subscriber_id: int, cards: Sequence[selection.Pick], candidate_pool: CandidatePool
-) -> set[str]:
-    """The cards that were sent long ago, or that show something since deleted."""
-    with app.db.connect() as connection:
-        if seen := digests.already_seen(connection, subscriber_id, [card.id for card in cards]):
-            return seen
-        later_parts = posts.by_ids(
-            connection, (key for card in cards for key in candidate_pool.thread_parts.get(card.id, ()))
-        )
-    gone = gone_among(app, [*(card.item.post for card in cards), *later_parts.values()], subscriber_id)
-
-    def shown_on(card: selection.Pick) -> list[str]:
-        quote = card.item.post.quote_of
-        return [card.id, *candidate_pool.thread_parts.get(card.id, ()), *([quote.id] if quote and quote.text else [])]
-
-    return {card.id for card in cards if not gone.isdisjoint(shown_on(card))}
 
 
 def _as_named_now(connection: sa.Connection, chosen: Sequence[selection.Pick]) -> list[Card]:

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-import sqlalchemy as sa
 from msgspec.structs import replace
 
 from bot.digests.annotating import annotate_posts, annotate_preferences
@@ -11,8 +10,9 @@ from bot.digests.app import DigestsApp
 from bot.digests.models import Models
 from bot.digests.readers import load_reader, with_current_keys
 from engine.interests.graph import build_interests
+from engine.interests.terms import addressed_accounts, shared_account
 from engine.readers import Reader
-from storage.content import annotations, posts
+from storage.content import annotations, collection_times
 from storage.database.schema import chunks
 from storage.people import interests, subscribers, ties
 
@@ -39,11 +39,17 @@ def current_reader(app: DigestsApp, subscriber_id: int, loaded: Models) -> tuple
     return replace(reader, preferences=with_current_keys(reader.preferences, loaded.annotator.current_key)), read
 
 
+def accounts_of(reader: Reader, read: set[str]) -> set[str]:
+    """Those that are read, and anyone else who could rank as a friend."""
+    engaged = (item.post for item in (*reader.posts, *reader.likes))
+    return read.union(*([post.writer.key, shared_account(post) or "", *addressed_accounts(post)] for post in engaged))
+
+
 def _annotate_for(app: DigestsApp, subscriber_id: int, accounts: Collection[str]) -> None:
     left = POSTS_WAITED_FOR
-    for chunk in chunks(accounts):
-        left -= annotate_posts(app, sa.and_(annotations.unannotated(), posts.written_by(chunk)), left)
-    annotate_posts(app, sa.and_(annotations.unannotated(), posts.posts.c.owner_id == subscriber_id), POSTS_WAITED_FOR)
+    for chunk in chunks(sorted(accounts)):
+        left -= annotate_posts(app, annotations.unannotated_by(chunk), left)
+    annotate_posts(app, annotations.unannotated_uploads(subscriber_id), POSTS_WAITED_FOR)
 
 
 def rebuild(app: DigestsApp, subscriber_id: int) -> None:
@@ -53,11 +59,14 @@ def rebuild(app: DigestsApp, subscriber_id: int) -> None:
     with app.db.begin() as connection:
         subscribers.change(connection, subscriber_id, next_rebuild_at=now + _RETRY)
     reader, read = current_reader(app, subscriber_id, loaded)
-    community = app.candidate_cache().community(loaded, read | reader.accounts)
+    community, _ = app.candidate_cache().read(loaded, accounts_of(reader, read), now)
     model = build_interests(reader, community, loaded.knowledge, now)
     entities = model.entities(ENTITIES_STORED)
     with app.db.begin() as connection:
         if subscriber := subscribers.lock(connection, subscriber_id):
+            if any(friend.key not in read for friend in model.friends):
+                # A digest that has been collected for would miss the new friend's posts.
+                collection_times.note(connection, "prepared_for", {subscriber_id: None})
             interests.save_friends(connection, subscriber_id, {friend.key: friend.rank for friend in model.friends})
             interests.save_entities(connection, subscriber_id, entities)
             if subscriber.next_rebuild_at == now + _RETRY:

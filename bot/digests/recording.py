@@ -23,5 +23,5 @@ def record(
     items = [card.item for card in cards]
     post_ids = annotations.keep_shown(connection, items, page.annotator_version, page.vector_version, now)
     cards = [replace(card, post_id=post_id) for card, post_id in zip(cards, post_ids, strict=True)]
-    digest = page.continues or digests.add(connection, subscriber.id, local_date, page.since, now)
+    digest = page.continues or digests.add(connection, subscriber.id, local_date, page.since, page.planned_at)
     return digests.add_cards(connection, subscriber.id, digest.id, cards, now)

@@ -37,6 +37,8 @@ _NETWORK: Mapping[str, Stage] = {
     "authors": preferences.find_authors,
     "upload": uploads.read_upload,
     "fetch": pages.fetch,
+    "page_recheck": partial(pages.recheck, pages.send_asked),
+    "welcome_recheck": partial(pages.recheck, joining.send_first),
     # These need no model, and so do not queue behind other people's pages.
     "picture": interests.draw,
     "chart": stats.draw,
@@ -44,10 +46,13 @@ _NETWORK: Mapping[str, Stage] = {
 }
 _CPU: Mapping[str, Stage] = {
     "welcome": joining.welcome,
-    "page": pages.make_page,
+    "page": partial(pages.make_page, pages.send_asked),
+    "daily": partial(pages.make_page, pages.send_daily),
     "why_not": why.find_out,
     "spelling": spelling.check,
 }
+# Nobody waits in a chat for these, and thousands can fall due at once.
+_DAILY: Mapping[str, Stage] = {"daily_recheck": partial(pages.recheck, pages.send_daily)}
 
 
 def _due(stages: Mapping[str, Stage], app: JobsApp) -> list[str]:
@@ -95,4 +100,5 @@ def _give_up(kind: str, turn: Turn) -> None:
 JOBS = [
     Job("fetch_for_chat", "network", partial(_due, _NETWORK), partial(_run, _NETWORK), timedelta(seconds=1), True),
     Job("think_for_chat", "cpu", partial(_due, _CPU), partial(_run, _CPU), timedelta(seconds=1), True),
+    Job("recheck", "network", partial(_due, _DAILY), partial(_run, _DAILY), timedelta(seconds=1)),
 ]

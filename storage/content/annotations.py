@@ -1,7 +1,7 @@
 """What the entity pipeline found in each post, and posts read together with it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 from zlib import crc32
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from engine.annotations import AnnotatedPost, Annotation, Mention
 from engine.posts import Post
-from storage.content.posts import IS_COLLECTED, posts, row_of
+from storage.content.posts import UPDATE_BY_KEY, posts, row_of, take_generations, written_by
 from storage.database.schema import Text, Time, chunks, insert_new, metadata, upsert
 
 mentions = sa.Table(
@@ -34,6 +34,8 @@ annotator = sa.Table(
     sa.Column("vector_version", Text, nullable=False),
     sa.Column("loaded_at", Time, nullable=False),
     sa.Column("generation", sa.BigInteger, nullable=False, server_default="0"),
+    # Rises when posts are deleted, which leaves no row to take a generation.
+    sa.Column("deletions", sa.BigInteger, nullable=False, server_default="0"),
 )
 
 
@@ -45,6 +47,14 @@ class Waiting(NamedTuple):
 
 def unannotated() -> sa.ColumnElement[bool]:
     return posts.c.annotator_version == ""
+
+
+def unannotated_by(authors: Collection[str]) -> sa.ColumnElement[bool]:
+    return sa.and_(unannotated(), written_by(authors))
+
+
+def unannotated_uploads(subscriber_id: int) -> sa.ColumnElement[bool]:
+    return sa.and_(unannotated(), posts.c.owner_id == subscriber_id)
 
 
 def register(connection: sa.Connection, version: str, vector_version: str, now: datetime) -> None:
@@ -87,12 +97,10 @@ def save(
     for chunk in chunks(found):
         connection.execute(mentions.delete().where(mentions.c.post_id.in_(chunk)))
     _add_mentions(connection, found)
-    # The counter stays locked until the commit, so generations become visible in order.
-    counting = annotator.update().values(generation=annotator.c.generation + 1).returning(annotator.c.generation)
-    stamp = {**_stamp(version, vector_version, now), "generation": connection.scalar(counting)}
+    numbered = zip(sorted(found), take_generations(connection, len(found)), strict=True)
     connection.execute(
-        posts.update().where(posts.c.id == sa.bindparam("key")).values(stamp),
-        [{"key": key, "lang": found[key].lang, "vector": found[key].vector} for key in sorted(found)],
+        UPDATE_BY_KEY.values(_stamp(version, vector_version, now)),
+        [{"key": key, "lang": found[key].lang, "vector": found[key].vector, "generation": n} for key, n in numbered],
     )
 
 
@@ -128,16 +136,9 @@ def _add_mentions(connection: sa.Connection, found: Mapping[str, Annotation]) ->
     insert_new(connection, mentions, rows)
 
 
-def generation(connection: sa.Connection) -> int:
-    return connection.scalar(sa.select(annotator.c.generation)) or 0
-
-
-def collected(
-    connection: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int | None = None
-) -> dict[str, str]:
-    """The author of each annotated public post that matches, by its id, newest first."""
-    query = sa.select(posts.c.id, posts.c.author).where(IS_COLLECTED, posts.c.annotated_at.is_not(None), *conditions)
-    return dict(connection.execute(query.order_by(posts.c.created_at.desc()).limit(limit)).all())
+def counters(connection: sa.Connection) -> Sequence[int]:
+    """The latest generation, and the count of deletions."""
+    return connection.execute(sa.select(annotator.c.generation, annotator.c.deletions)).first() or (0, 0)
 
 
 def load(

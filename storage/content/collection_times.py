@@ -1,6 +1,6 @@
 """When each subscriber's accounts were last collected for, and when their follows are next read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -44,7 +44,7 @@ def noted(connection: sa.Connection, column: Moment, subscriber_ids: Sequence[in
     return {one: when for one, when in rows if when}
 
 
-def note(connection: sa.Connection, column: Moment, times: dict[int, datetime]) -> None:
+def note(connection: sa.Connection, column: Moment, times: Mapping[int, datetime | None]) -> None:
     """Set a time in `collections`, for those of the subscribers who have not left meanwhile."""
     present = sa.select(subscribers.c.id).where(subscribers.c.id.in_(times)).order_by(subscribers.c.id)
     rows = [

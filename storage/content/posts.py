@@ -1,7 +1,8 @@
 """Posts, each stored once however many subscribers it concerns."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -24,6 +25,7 @@ posts = sa.Table(
     sa.Column("body", Json(Post), nullable=False),
     # When the source last showed that the post was there.
     sa.Column("checked_at", Time, nullable=False),
+    sa.Column("stored_at", Time, index=True),
     # False once the text is dropped. The annotation stays, for the profiles and ratings that rest on it.
     sa.Column("has_text", sa.Boolean, nullable=False, default=True),
     # Uploaded posts cannot be verified, so they count for their uploader alone.
@@ -37,7 +39,7 @@ posts = sa.Table(
     # Empty until the post is annotated.
     sa.Column("annotator_version", Text, nullable=False, default=""),
     sa.Column("annotated_at", Time),
-    # Rises with each batch annotated, so that a process can ask what it has not seen.
+    # A new, higher number whenever the post is annotated or loses text, so that a process can ask what it has not seen.
     sa.Column("generation", sa.BigInteger, index=True),
     sa.Index(None, "author", "created_at"),
     # Partial, so that no planner takes "has no owner" for a narrow search.
@@ -47,6 +49,8 @@ posts = sa.Table(
 
 
 IS_COLLECTED = posts.c.role.is_(None)
+UPDATE_BY_KEY = posts.update().where(posts.c.id == sa.bindparam("key"))
+_counter = sa.table("annotator", sa.column("generation"))
 
 
 def row_of(post: Post, now: datetime) -> dict[str, Any]:
@@ -58,6 +62,7 @@ def row_of(post: Post, now: datetime) -> dict[str, Any]:
         "created_at": post.created_at,
         "body": post,
         "checked_at": now,
+        "stored_at": now,
     }
 
 
@@ -130,10 +135,10 @@ def last_post_times(connection: sa.Connection, keys: Iterable[str]) -> dict[str,
 
 
 def checked_times(connection: sa.Connection, ids: Sequence[str]) -> dict[str, datetime]:
-    """When each post was last seen to be there, itself or in a repost or quote. Dropped posts are left out."""
-    query = sa.select(posts.c.original_id, posts.c.quoted_id, posts.c.checked_at).where(_showing(ids), posts.c.has_text)
+    """When each post was last seen to be there, itself or in a repost or quote. Dropped texts are left out."""
+    query = sa.select(posts.c.body, posts.c.checked_at).where(_showing(ids), posts.c.has_text)
     seen = connection.execute(query.order_by(posts.c.checked_at))
-    return {key: when for *keys, when in seen for key in keys if key in ids}
+    return {key: when for post, when in seen for key in post.shown_ids if key in ids}
 
 
 def mark_checked(connection: sa.Connection, ids: Sequence[str], now: datetime) -> None:
@@ -145,35 +150,55 @@ def _showing(ids: Sequence[str]) -> sa.ColumnElement[bool]:
 
 
 def withdraw(connection: sa.Connection, ids: Iterable[str]) -> None:
-    """Forget the text of posts deleted at their source, in their reposts and quotes too."""
-    is_public = posts.c.owner_id.is_(None)
+    """Forget the text of posts deleted at their source, in their reposts and quotes too. Their quotes say so."""
+    is_public, changed = posts.c.owner_id.is_(None), []
     for chunk in chunks(ids):
-        showing = sa.and_(sa.or_(posts.c.id.in_(chunk), posts.c.original_id.in_(chunk)), is_public)
-        # Passing through the annotator again is how every process learns of the change.
-        drop_text(connection, showing, annotator_version="")
-        quoting = sa.select(posts.c.id, posts.c.body).where(posts.c.quoted_id.in_(chunk), is_public)
-        bodies = {key: _without_quoted_text(post) for key, post in connection.execute(quoting)}
-        _rewrite(connection, bodies, annotator_version="")
+        showing = sa.and_(sa.or_(posts.c.id.in_(chunk), posts.c.original_id.in_(chunk)), is_public, posts.c.has_text)
+        changed += _rewrite(connection, showing, _without_text, has_text=False, annotator_version="")
+        quoting = sa.and_(posts.c.quoted_id.in_(chunk), is_public)
+        changed += _rewrite(connection, quoting, partial(_without_quoted_text, gone=True), annotator_version="")
+    note_changed(connection, changed)
 
 
-def drop_text(
-    connection: sa.Connection, condition: sa.ColumnElement[bool], limit: int | None = None, **values: Any
-) -> int:
+def drop_text(connection: sa.Connection, condition: sa.ColumnElement[bool], limit: int | None = None) -> int:
     """Keep only ids, accounts, times and counts of the matching posts. Returns how many changed."""
-    found = connection.execute(sa.select(posts.c.id, posts.c.body).where(condition, posts.c.has_text).limit(limit))
-    bodies = {key: replace(_without_quoted_text(post), text="", links=(), media=(), warning="") for key, post in found}
-    _rewrite(connection, bodies, has_text=False, **values)
-    return len(bodies)
+    changed = _rewrite(connection, sa.and_(condition, posts.c.has_text), _without_text, limit, has_text=False)
+    note_changed(connection, changed)
+    return len(changed)
 
 
-def _without_quoted_text(post: Post) -> Post:
-    return replace(post, quote_of=post.quote_of and replace(post.quote_of, text=""))
+def take_generations(connection: sa.Connection, count: int) -> range:
+    """The counter stays locked until the commit, so generations become visible in order. Lock the posts first."""
+    counting = _counter.update().values(generation=_counter.c.generation + count).returning(_counter.c.generation)
+    last = connection.scalar(counting) or 0
+    return range(last - count + 1, last + 1)
 
 
-def _rewrite(connection: sa.Connection, bodies: dict[str, Post], **values: Any) -> None:
-    if bodies:
-        statement = posts.update().where(posts.c.id == sa.bindparam("key")).values(values)
-        connection.execute(statement, [{"key": key, "body": body} for key, body in sorted(bodies.items())])
+def note_changed(connection: sa.Connection, ids: Sequence[str]) -> None:
+    if ids:
+        numbered = zip(ids, take_generations(connection, len(ids)), strict=True)
+        connection.execute(UPDATE_BY_KEY, [{"key": key, "generation": number} for key, number in numbered])
+
+
+def _without_text(post: Post) -> Post:
+    return replace(_without_quoted_text(post), text="", links=(), media=(), warning="")
+
+
+def _without_quoted_text(post: Post, **marks: bool) -> Post:
+    return replace(post, quote_of=post.quote_of and replace(post.quote_of, text="", **marks))
+
+
+def _rewrite(
+    connection: sa.Connection,
+    condition: sa.ColumnElement[bool],
+    change: Callable[[Post], Post],
+    limit: int | None = None,
+    **values: Any,
+) -> list[str]:
+    bodies = dict(connection.execute(sa.select(posts.c.id, posts.c.body).where(condition).limit(limit)).all())
+    if rows := [{"key": key, "body": change(bodies[key])} for key in sorted(bodies)]:
+        connection.execute(UPDATE_BY_KEY.values(values), rows)
+    return list(bodies)
 
 
 def mark_textless(connection: sa.Connection, row_ids: Iterable[str]) -> None:

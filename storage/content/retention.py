@@ -6,6 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from storage.content.accounts import accounts
+from storage.content.annotations import annotator
 from storage.content.posts import IS_COLLECTED, posts
 from storage.database.schema import Time, metadata, upsert
 from storage.people.digests import IS_RATED, cards, digests
@@ -51,6 +52,7 @@ def expired_posts(connection: sa.Connection, before: datetime, own_kept: int, fr
 
 def delete_posts(connection: sa.Connection, ids: Sequence[str]) -> None:
     connection.execute(posts.delete().where(posts.c.id.in_(ids), _UNUSED))
+    connection.execute(annotator.update().values(deletions=annotator.c.deletions + 1))
 
 
 def spent_text(source: str, before: datetime) -> sa.ColumnElement[bool]:

@@ -84,8 +84,10 @@ def _digest_query(subscriber_id: int) -> sa.Select[int, date | None, datetime, d
     return sa.select(*columns).filter_by(subscriber_id=subscriber_id)
 
 
-def latest(connection: sa.Connection, subscriber_id: int) -> Digest | None:
-    row = connection.execute(_digest_query(subscriber_id).order_by(digests.c.id.desc()).limit(1)).first()
+def latest(connection: sa.Connection, subscriber_id: int, skipping: int = 0) -> Digest | None:
+    row = connection.execute(
+        _digest_query(subscriber_id).order_by(digests.c.id.desc()).offset(skipping).limit(1)
+    ).first()
     return Digest(*row) if row else None
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from storage.content.collection_times import collections
 from storage.messaging import outbox
 from storage.people.subscribers import Subscriber, subscribers
 
@@ -16,6 +17,8 @@ _ACTIVE = subscribers.c.status == "active"
 def _waiting(column: DueAt, by: datetime, limit: int) -> sa.Select[Any]:
     query = sa.select(subscribers).where(subscribers.c[column] <= by, _ACTIVE)
     if column == "next_digest_at":
+        prepared = sa.select(collections.c.prepared_for).filter_by(subscriber_id=subscribers.c.id).scalar_subquery()
+        query = query.where(subscribers.c.next_digest_at == prepared)
         # While a channel is down its unsent digest holds back the next, so that no backlog builds up.
         query = query.where(subscribers.c.chat.not_in(outbox.chats_with_digests()))
     return query.order_by(subscribers.c[column]).limit(limit)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -26,6 +27,7 @@ from bot.conversation.lookup import (
 )
 from bot.conversation.request import Commit, Next, RequestContext
 from bot.conversation.turn import Turn
+from bot.digests.page import PlannedPage
 from bot.messages import Span
 from bot.sources.registry import switched_on
 from bot.sources.source import SourceError
@@ -167,32 +169,29 @@ def welcome_next(
 
 def welcome(work: RequestContext) -> Commit:
     """Says what was found. The first digest follows, unless digests have already begun."""
-    from bot.digests.planning import plan_page
     from bot.digests.profiles import rebuild
 
     rebuild(work.app, work.subscriber.id)
-    page = plan_page(work.app, work.subscriber) if work.subscriber.status == "joining" else None
-
-    def finish(turn: Turn) -> None:
-        if page is None:
-            turn.conclude(*work.details["notes"], _findings(turn, work), turn.words("join.added"))
-            return
-        if not turn.subscriber.chose_hour:
-            local = turn.now.astimezone(ZoneInfo(turn.subscriber.zone))
-            turn.change(local_time=local.time().replace(second=0, microsecond=0))
-        membership.activate(turn)
-        turn.conclude(*work.details["notes"], _findings(turn, work), turn.words("join.stored_short"))
-        pages.deliver(turn, page)
-        if turn.subscriber.chose_hour or dialogues.pending(turn.connection, turn.id, turn.now):
-            turn.send(join([describe_schedule(turn), describe_next(turn)], " "), silent=True)
-        else:
-            offer_time(turn)
-
-    return finish
+    if work.subscriber.status == "joining":
+        return pages.make_page(send_first, work)
+    return lambda turn: turn.conclude(*work.details["notes"], _findings(turn, work.details), turn.words("join.added"))
 
 
-def _findings(turn: Turn, work: RequestContext) -> list[Span]:
-    words, (names, keys, topics) = turn.words, (work.details[name] for name in ("names", "keys", "topics"))
+def send_first(details: dict[str, Any], page: PlannedPage, turn: Turn) -> None:
+    if not turn.subscriber.chose_hour:
+        local = turn.now.astimezone(ZoneInfo(turn.subscriber.zone))
+        turn.change(local_time=local.time().replace(second=0, microsecond=0))
+    membership.activate(turn)
+    turn.conclude(*details["notes"], _findings(turn, details), turn.words("join.stored_short"))
+    pages.deliver(turn, page)
+    if turn.subscriber.chose_hour or dialogues.pending(turn.connection, turn.id, turn.now):
+        turn.send(join([describe_schedule(turn), describe_next(turn)], " "), silent=True)
+    else:
+        offer_time(turn)
+
+
+def _findings(turn: Turn, details: dict[str, Any]) -> list[Span]:
+    words, (names, keys, topics) = turn.words, (details[name] for name in ("names", "keys", "topics"))
     top = [
         turn.title(one.key, one.name)
         for one in interests.top(turn.connection, turn.id, TOP_INTERESTS)

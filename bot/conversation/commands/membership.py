@@ -20,7 +20,7 @@ _DAYS_IN = {"d": 1, "g": 1, "w": 7, "h": 7, "m": 30, "a": 30}
 _DURATION = re.compile(r"(?:for )?(\d{1,4}|an?|one|bir)? ?(d|days?|gun|w|weeks?|hafta|months?|ay)?")
 _UNTIL = re.compile(r"(?:until|till) (\w+)|(\w+?)'?y?[ae] kadar")
 # Requests that would end in a digest.
-_SENDING = ["fetch", "page", "join", "upload", "welcome"]
+_SENDING = ["fetch", "page", "join", "upload", "welcome", "daily", "page_recheck", "welcome_recheck", "daily_recheck"]
 
 
 def _stop(turn: Turn, status: Status, until: datetime | None = None) -> None:

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-import sqlalchemy as sa
 from msgspec.structs import replace
 
-from bot.conversation.app import ChatApp
 from bot.conversation.commands.settings import describe_moment
 from bot.conversation.i18n import Piece, Words, join, plain, shorten
 from bot.conversation.lookup import source_name
@@ -23,7 +21,6 @@ from engine.text.links import web_link
 from storage.people import profiles
 from storage.people.dialogues import Choice
 from storage.people.digests import Card
-from storage.people.subscribers import Subscriber
 
 # A post with a link to the rest is cut here, so that a card is one Telegram message and a page is one DM.
 LONGEST_TEXT, LONGEST_TEXT_IN_DM = 2400, 500
@@ -65,6 +62,8 @@ def card_spans(words: Words, card: Card, now: datetime, longest: int = 0, compac
         quoted = plain(literal(quote.text.strip(), longest // 3, web_link(quote.url) or link))
         said = f"{plain(_byline(quote.author))}: {quoted}"
         body.append(Span("\n".join(f"> {line}" for line in said.splitlines()) if compact else said, style or "quote"))
+    elif quote and quote.gone:
+        body.append(Span(words.text("card.quote_gone"), "italic"))
     head = [
         _heading(words, card, now, "" if compact else link),
         words("card.warning", warning=shorten(post.warning, _LONGEST_NOTE)) if post.warning else "",
@@ -117,19 +116,6 @@ def _preview(post: Post) -> str:
     article = post.url if source_of(post.id) == "feed" else ""
     urls = map(web_link, (article, *(one.url for one in post.media[:1]), *(one.url for one in post.links[:1])))
     return "" if post.warning else next(filter(None, urls), "")
-
-
-def send_page(
-    app: ChatApp,
-    connection: sa.Connection,
-    subscriber: Subscriber,
-    page: PlannedPage,
-    cards: Sequence[Card],
-    scheduled: bool,
-) -> None:
-    turn = Turn(app, connection, subscriber)
-    present(turn, page, cards)
-    turn.flush(urgent=not scheduled)
 
 
 def present(turn: Turn, page: PlannedPage, cards: Sequence[Card], replaces: str = "") -> None:

@@ -282,9 +282,10 @@ class TestOnOneDatabase:
         join(app, bluesky, "ada", [friend])
         bluesky.delete(view)
         shown, before = stored(app, friend), len(bluesky.requests)
-        assert gone_among(app, shown) == set()
+        ids = [post.id for post in shown]
+        assert gone_among(app, ids) == set()
         assert len(bluesky.requests) == before
         clock.advance(hours=2)
-        assert gone_among(app, shown) == {post.id for post in shown if post.text == "Soon deleted"}
+        assert gone_among(app, ids) == {post.id for post in shown if post.text == "Soon deleted"}
         assert "Soon deleted" not in texts(app, friend)
         assert len(bluesky.requests) == before + 1

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from bot.digests import candidate_cache
 from bot.digests.planning import plan_page
 from bot.digests.profiles import current_reader
-from bot.jobs import batches, compose
+from bot.jobs import batches, collect, compose
 from engine.posts import Account, Reference
 from storage.content import accounts, posts
 from storage.people import subscribers, ties
@@ -44,7 +44,7 @@ def test_a_post_is_not_sent_again_when_it_is_reposted_weeks_later(world, clock):
     assert world.send(ada) == []
 
 
-def test_a_post_stored_after_the_shared_pool_was_made_is_a_candidate(world):
+def test_a_post_stored_after_other_pages_were_planned_is_a_candidate(world):
     world.post("bo", NEWS)
     ada, cy = world.subscribe("ada", "bo"), world.subscribe("cy", "di")
     for _ in range(3):
@@ -54,8 +54,7 @@ def test_a_post_stored_after_the_shared_pool_was_made_is_a_candidate(world):
 
 
 def test_a_large_installation_still_knows_a_quiet_friend(world, monkeypatch):
-    monkeypatch.setattr(candidate_cache, "COMMUNITY_POSTS", 3)
-    monkeypatch.setattr(candidate_cache, "SMALL", 0)
+    monkeypatch.setattr(candidate_cache, "NEW_POSTS", 3)
     world.post("bo", NEWS, hours_ago=200)
     for number in range(5):
         world.post("loud", f"post number {number}")
@@ -73,6 +72,24 @@ def test_a_withdrawn_post_leaves_the_pool_and_its_quotes(world):
     assert [card.item.post.content for card in world.send(ada)] == ["So true"]
 
 
+def test_a_post_collected_late_is_in_the_next_digest_and_its_further_pages(world, clock):
+    ada = world.subscribe("ada", "bo", "cy", page_size=1)
+    world.post("bo", "The Louvre closes on Monday", hours_ago=6)
+    assert plan_page(world.app, ada).candidates == len(world.send(ada)) == 1
+    clock.advance(days=1)
+    world.post("cy", NEWS, hours_ago=30)
+    world.post("cy", "Too old by now for any digest", hours_ago=80)
+    assert texts(world.send(ada)) == [NEWS]
+    assert plan_page(world.app, ada, more=True).candidates == 1
+    clock.advance(days=1)
+    assert plan_page(world.app, ada).candidates == 0
+
+
+def test_a_daily_digest_waits_until_its_posts_have_been_collected(app, two_due):
+    assert not compose.JOB.due(app)
+    assert len(compose_all(app)) == 2
+
+
 def test_a_card_shows_the_handle_that_its_author_has_now(world):
     world.post("bo", NEWS)
     with world.app.db.begin() as connection:
@@ -86,7 +103,14 @@ def two_due(world):
     return [world.subscribe(name, "bo", next_digest_at=world.app.now()) for name in ("ada", "cy")]
 
 
+def prepare(app):
+    for job in collect.JOBS:
+        for key in job.due(app):
+            job.run(app, key)
+
+
 def compose_all(app):
+    prepare(app)
     for key in compose.JOB.due(app):
         compose.JOB.run(app, key)
     with app.db.connect() as connection:
@@ -104,6 +128,7 @@ def test_a_day_has_one_scheduled_digest_even_if_it_falls_due_again(app, two_due)
 
 def test_digests_wait_for_a_backlog_of_posts_but_not_for_long(app, two_due, clock, monkeypatch):
     monkeypatch.setattr(batches, "BACKLOG_POSTS", 1)
+    prepare(app)
     assert not compose.JOB.due(app)
     clock.advance(minutes=5)
     assert len(compose_all(app)) == 2

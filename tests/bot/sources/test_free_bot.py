@@ -69,6 +69,22 @@ def test_a_deleted_post_is_not_sent_and_a_suspended_friend_stops_nothing(bot, ci
     assert "has reached Jupiter" in cards.text and "raeched" not in cards.text
 
 
+@pytest.mark.parametrize("ask", [lambda ada: ada.wait(hours=17), lambda ada: ada.wait(hours=2) or ada.say("/now")])
+@pytest.mark.parametrize("circle", [BlueskyServer], indirect=True)
+def test_a_friends_quote_of_a_deleted_post_is_sent_without_it(bot, circle, clock, ask):
+    ada = bot.person(42)
+    ada.say(f"/subscribe {circle.address}")
+    clock.advance(hours=1)
+    circle.chatter("tuesday")
+    rumour = circle.server.account("eve.example").post("NASA has lost its Jupiter probe")
+    circle.bo.post("Sad news from NASA about Jupiter", quote=rumour)
+    assert not ada.wait(hours=7)
+    circle.server.delete(rumour)
+    cards = ask(ada).cards
+    assert "no longer available" in cards.with_text("Sad news").text
+    assert "probe" not in cards.text + str(posts_stored(bot))
+
+
 def posts_stored(bot):
     with bot.app.db.connect() as connection:
         return connection.exec_driver_sql("SELECT body FROM posts").all()

@@ -1,0 +1,57 @@
+import random
+
+import pytest
+
+from bot.digests import candidate_cache
+from bot.digests.planning import plan_page
+from engine.posts import Counts, Reference
+from storage.content import posts, retention
+
+SUBJECTS = ["Barack Obama", "The Louvre", "NASA", "Arsenal", "Istanbul", "Taylor Swift"]
+WORDS = ["budget", "launch", "museum", "river", "vote", "concert", "match", "storm", "library", "orbit", "bridge"]
+AUTHORS = [f"author{number}" for number in range(16)]
+
+
+def write(world, chance, earlier, count, hours):
+    for _ in range(count):
+        text, fields = f"{chance.choice(SUBJECTS)} {' '.join(chance.sample(WORDS, 5))}", {}
+        author, kind = chance.choice(AUTHORS), chance.choice(["", "", "repost_of", "quote_of", "reply_to"])
+        if kind and earlier:
+            other = chance.choice(earlier[-20:])
+            fields[kind] = Reference(other.id, other.author, other.text if kind == "quote_of" else "")
+            text = other.text if kind == "repost_of" else text
+            author = other.author.handle if kind == "reply_to" else author
+        earlier.append(world.post(author, text, chance.randrange(hours), counts=Counts(chance.randrange(9)), **fields))
+
+
+@pytest.mark.parametrize(
+    ("database_url", "is_large"), [("sqlite", False), ("postgres", True)], indirect=["database_url"]
+)
+def test_a_cold_and_a_warm_process_plan_the_same_pages(world, make_app, clock, monkeypatch, is_large):
+    if is_large:
+        for name, value in {"SETTLED_POSTS": 60, "NEW_POSTS": 30, "FEW": 10, "STEP": 8, "POSTS_KEPT": 110}.items():
+            monkeypatch.setattr(candidate_cache, name, value)
+    chance, written, warm, cold = random.Random(1), [], world.app, make_app()
+    readers = [world.subscribe(own, *chance.sample(AUTHORS, 7)) for own in AUTHORS[:12]]
+    write(world, chance, written, 120, hours=100)
+
+    def change(act):
+        with warm.db.begin() as connection:
+            act(connection, [post.id for post in chance.sample(written, 8)])
+
+    changes = [
+        lambda: write(world, chance, written, 10, hours=3),
+        lambda: change(posts.withdraw),
+        lambda: clock.advance(hours=17),
+        lambda: change(retention.delete_posts),
+        lambda: write(world, chance, written, 10, hours=60),
+        lambda: change(lambda db, ids: posts.drop_text(db, posts.posts.c.id.in_(ids))),
+    ]
+    cards = 0
+    for turn, reader in enumerate(readers * 2):
+        changes[turn % len(changes)]()
+        page = plan_page(warm, reader)
+        cold.candidate_cache = lambda: candidate_cache.CandidateCache(cold)
+        assert plan_page(cold, reader) == page
+        cards += len(world.send(reader))
+    assert cards > 30

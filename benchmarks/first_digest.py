@@ -14,8 +14,9 @@ from importlib import import_module
 from itertools import cycle, islice
 from pathlib import Path
 
-from bot.collecting.gather import OWN_POSTS, POSTS_FETCHED_PER_FRIEND
+from bot.collecting.gather import POSTS_FETCHED_PER_FRIEND
 from bot.sources.files.post_file import read_posts
+from bot.windows import OWN_POSTS
 
 FRIENDS = 20
 LATENCY_SECONDS = 0.2

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -15,9 +15,10 @@ import structlog
 from msgspec.structs import replace
 
 from bot.collecting import health
+from bot.sources.orders import Order, Progress, is_stale
 from bot.sources.registry import SourcesApp
-from bot.sources.source import FetchedPage, Source, SourceError
-from engine.posts import Account, local_id, source_of
+from bot.sources.source import FetchedPage, SourceError
+from engine.posts import local_id, source_of
 from storage.content import accounts, cursors, posts
 from storage.content.cursors import Cursor
 
@@ -32,19 +33,6 @@ PATIENCE_SECONDS = 4.0
 _STORE_EVERY_SECONDS = 0.5
 _LOOK_EVERY_SECONDS = 0.1
 
-Progress = Callable[[int, int], None]
-"""Told how many accounts are done, of how many."""
-
-
-@dataclass(frozen=True)
-class Order:
-    account: Account
-    source: Source
-    since: datetime
-    limit: int
-    optional: bool = False
-    """Nobody is kept waiting for it: if it is slow, it is left to the next poll."""
-
 
 @dataclass
 class _Reading:
@@ -53,13 +41,6 @@ class _Reading:
     pages: list[FetchedPage] = field(default_factory=list)
     error: SourceError | None = None
     asked: bool = False
-
-
-def is_stale(state: Cursor | None, now: datetime, limit: int = 0) -> bool:
-    """Whether reading up to `limit` posts is worth a request now."""
-    if state and state.retry_at and state.retry_at > now:
-        return False
-    return not (state and state.fetched_at and now - health.FRESH < state.fetched_at <= now and state.depth >= limit)
 
 
 def fetch_all(

@@ -4,22 +4,21 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any, cast
 
 from bot.collecting import health
-from bot.collecting.fetching import Order, Progress, fetch_all, is_stale
+from bot.collecting.fetching import fetch_all
 from bot.collecting.follows import FOLLOWS_EVERY, refresh_follows
 from bot.collecting.friends import update_friends
 from bot.sources.addresses import Address
+from bot.sources.orders import FRESH, Order, PaidSource, Progress, Round, is_stale
 from bot.sources.registry import SourcesApp, is_free, source_for, switched_on
 from bot.sources.source import SourceError
+from bot.windows import OWN_POSTS
 from engine.posts import Account, source_of
 from storage.content import accounts, collection_times, cursors, demand
 
-if TYPE_CHECKING:
-    from bot.collecting.read_plan import Round
-
-OWN_POSTS = 300
 POSTS_FETCHED_PER_FRIEND = 80
 # Beyond the closest friends, each digest draws on so many other follows, in turn.
 OTHER_FOLLOWS = 20
@@ -38,7 +37,7 @@ def resolve(app: SourcesApp, address: Address, subscriber_id: int | None = None)
     try:
         account = source_for(app, address.source, subscriber_id).resolve(address.value)
     except SourceError as error:
-        # X limits look-ups apart from timelines, so one person's typing errors must not stop everyone's reading.
+        # Look-ups may have a limit of their own, and one person's typing errors must not stop everyone's reading.
         if error.problem != "throttled":
             health.record(app, address.source, [error], successes=0)
         raise
@@ -53,27 +52,26 @@ def gather(app: SourcesApp, subscriber_id: int, progress: Progress | None = None
 
     For a profile that has just gained an account. Returns the errors by account key.
     """
-    with app.db.connect() as connection:
-        needed = demand.needed_by(connection, [subscriber_id])
-    on_x = _x_round(app, subscriber_id, needed)
+    needed = _needed(app, subscriber_id)
+    source = _paid_source(app, needed)
+    paid = _round(app, source, subscriber_id) if source else None
     with ThreadPoolExecutor(2) as pool:
         beside: list[Future[Any]] = [
             pool.submit(refresh_follows, app, subscriber_id),
-            *([pool.submit(on_x.read_own)] if on_x else []),
+            *([pool.submit(paid.read_own)] if paid else []),
         ]
         errors = fetch_all(app, _stale_orders(app, {key: own for key, own in needed.items() if own}), awaited=True)
         for task in beside:
             task.result()
         update_friends(app, subscriber_id)
-        if on_x and on_x.read_follows():
+        if paid and source not in health.held_sources(app) and paid.read_follows():
             update_friends(app, subscriber_id)
-        with app.db.connect() as connection:
-            needed = demand.needed_by(connection, [subscriber_id])
+        needed = _needed(app, subscriber_id)
         orders = [*_orders_for(app, [subscriber_id], needed), *_other_follows(app, [subscriber_id], needed)]
         free = pool.submit(fetch_all, app, orders, progress, awaited=True)
-        if on_x:
-            on_x.read_friends(progress)
-        errors |= free.result() | (on_x.errors if on_x else {})
+        if paid:
+            paid.read_friends(progress)
+        errors |= free.result() | (paid.errors if paid else {})
     # A friend's rank depends on when they last posted, which is known only now.
     update_friends(app, subscriber_id)
     return errors
@@ -81,15 +79,14 @@ def gather(app: SourcesApp, subscriber_id: int, progress: Progress | None = None
 
 def freshen(app: SourcesApp, subscriber_id: int) -> None:
     """Fetch what a digest made now would miss. It makes no request if the digest has been prepared for."""
-    with app.db.connect() as connection:
-        needed = demand.needed_by(connection, [subscriber_id])
+    needed = _needed(app, subscriber_id)
     # A digest does not wait for accounts that are failing. They are retried in the background.
     orders = _orders_for(app, [subscriber_id], needed)
     with app.db.connect() as connection:
         states = cursors.of(connection, (order.account.key for order in orders)).values()
-    failing = {one.account for one in states if one.retry_at and one.retry_at > app.now() - health.FRESH}
+    failing = {one.account for one in states if one.retry_at and one.retry_at > app.now() - FRESH}
     fetch_all(app, (order for order in orders if order.account.key not in failing), awaited=True)
-    _read_x(app, subscriber_id, needed)
+    _read_paid(app, subscriber_id, needed)
 
 
 def prepare(app: SourcesApp, subscriber_ids: Sequence[int]) -> None:
@@ -103,38 +100,39 @@ def prepare(app: SourcesApp, subscriber_ids: Sequence[int]) -> None:
     for subscriber_id, due_at in known.items():
         if due_at <= now and refresh_follows(app, subscriber_id):
             update_friends(app, subscriber_id)
-    with app.db.connect() as connection:
-        needed = demand.needed_by(connection, subscriber_ids)
+    needed = _needed(app, *subscriber_ids)
     fetch_all(app, [*_orders_for(app, subscriber_ids, needed), *_other_follows(app, subscriber_ids, needed)])
-    for subscriber_id in subscriber_ids if _needs_x(app, needed) else ():
-        with app.db.connect() as connection:
-            theirs = demand.needed_by(connection, [subscriber_id])
-        _read_x(app, subscriber_id, theirs)
+    for subscriber_id in subscriber_ids if _paid_source(app, needed) else ():
+        _read_paid(app, subscriber_id, _needed(app, subscriber_id))
 
 
-def _needs_x(app: SourcesApp, needed: Iterable[str]) -> bool:
-    return "x" in switched_on(app) and any(source_of(key) == "x" for key in needed)
+def _needed(app: SourcesApp, *subscriber_ids: int) -> dict[str, bool]:
+    with app.db.connect() as connection:
+        return demand.needed_by(connection, subscriber_ids)
 
 
-def _x_round(app: SourcesApp, subscriber_id: int, needed: Iterable[str]) -> "Round | None":
-    if not _needs_x(app, needed):
-        return None
-    from bot.collecting.read_plan import Round
-
-    return Round(app, subscriber_id)
+def _paid_source(app: SourcesApp, needed: Iterable[str]) -> str | None:
+    """The source that charges, if it has any of the accounts. There is one budget, so there is at most one."""
+    wanted = set(map(source_of, needed))
+    return next((name for name in switched_on(app) if app.sources[name].paid and name in wanted), None)
 
 
-def _read_x(app: SourcesApp, subscriber_id: int, needed: Iterable[str]) -> None:
-    if not _needs_x(app, needed):
+def _round(app: SourcesApp, source: str, subscriber_id: int) -> Round:
+    return cast(PaidSource, app.sources[source].load()).round_for(subscriber_id, partial(fetch_all, app, awaited=True))
+
+
+def _read_paid(app: SourcesApp, subscriber_id: int, needed: Iterable[str]) -> None:
+    if not (source := _paid_source(app, needed)):
         return
     with app.db.connect() as connection:
         last = collection_times.noted(connection, "paid_at", [subscriber_id]).get(subscriber_id)
     now = app.now()
-    if not (last and now - health.FRESH < last <= now) and (on_x := _x_round(app, subscriber_id, needed)):
-        on_x.read_own()
-        on_x.read_friends()
-        interrupted = any(error.problem in health.OUTAGES for error in on_x.errors.values())
-        if not interrupted and "x" not in health.held_sources(app):
+    if not (last and now - FRESH < last <= now):
+        paid = _round(app, source, subscriber_id)
+        paid.read_own()
+        paid.read_friends()
+        interrupted = any(error.problem in health.OUTAGES for error in paid.errors.values())
+        if not interrupted and source not in health.held_sources(app):
             with app.db.begin() as connection:
                 collection_times.note(connection, "paid_at", {subscriber_id: now})
 

@@ -1,7 +1,7 @@
 """Back-off for accounts and for whole sources, and what subscribers and the operator hear of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import cast
@@ -9,6 +9,7 @@ from typing import cast
 import structlog
 
 from bot import alerts
+from bot.sources.orders import FRESH
 from bot.sources.registry import SourceKind, SourcesApp
 from bot.sources.source import Problem, SourceError
 from engine.posts import source_of
@@ -19,8 +20,6 @@ log = structlog.get_logger()
 
 # Trouble at the source or with the operator's access, as against something about one account.
 OUTAGES = ("throttled", "unavailable", "credentials", "budget")
-# An account read this recently is not read again on demand. It outlasts the time from collecting to composing.
-FRESH = timedelta(minutes=30)
 _FIRST_RETRY = timedelta(minutes=1)
 _LONGEST_RETRY = timedelta(hours=1)
 # A deleted, protected or suspended account may come back, but not within minutes.
@@ -123,14 +122,10 @@ def outages(app: SourcesApp, account_keys: Iterable[str]) -> list[Outage]:
     """The sources on which most of these accounts could not be read at the last try."""
     with app.db.connect() as connection:
         states = cursors.of(connection, account_keys)
-    return [outage for source, group in _by_source(states).items() if (outage := _outage(app, source, group))]
-
-
-def _by_source(states: Mapping[str, cursors.Cursor]) -> dict[str, list[cursors.Cursor]]:
     groups: defaultdict[str, list[cursors.Cursor]] = defaultdict(list)
     for key, state in sorted(states.items()):
         groups[source_of(key)].append(state)
-    return groups
+    return [outage for source, group in groups.items() if (outage := _outage(app, source, group))]
 
 
 def _outage(app: SourcesApp, source: str, states: Sequence[cursors.Cursor]) -> Outage | None:

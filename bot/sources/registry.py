@@ -6,7 +6,8 @@ from datetime import timedelta
 from typing import cast
 
 from bot.app import App
-from bot.sources.source import PaidSource, Source
+from bot.sources.orders import PaidSource
+from bot.sources.source import Source
 from engine.posts import Account
 
 

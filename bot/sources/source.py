@@ -51,8 +51,3 @@ class Source(Protocol):
 
     def gone(self, post_ids: Sequence[str]) -> set[str]:
         """Those of the posts that have been deleted, hidden or replaced."""
-
-
-class PaidSource(Source, Protocol):
-    def paid_by(self, subscriber_id: int | None) -> Source:
-        """The same source, spending from this subscriber's share of the budget."""

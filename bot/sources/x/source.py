@@ -8,24 +8,25 @@ import re
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from msgspec.structs import replace
 
 from bot.app import App
+from bot.sources.orders import Fetch
 from bot.sources.source import FetchedPage, SourceError
 from bot.sources.x import parsing
 from bot.sources.x.api import Api, Refused
 from bot.sources.x.budget import SMALLEST_PAGE, Payer
 from bot.sources.x.cursor import Gap, Timeline
+from bot.sources.x.read_plan import ReadPlan
 from bot.sources.x.wire import Answer, Complaint, Tweet, User
+from bot.windows import CANDIDATE_AGE
 from engine.posts import Account, Post, local_id, source_of
 from storage.content import accounts, posts
 from storage.database.schema import chunks
 
 LARGEST_PAGE = 100
-# Older posts are in no digest, so a cut-off repost is enough to tell whom and what it concerns.
-SHOWN_FOR = timedelta(days=3)
 _HANDLE = re.compile(r"[A-Za-z0-9_]{1,15}")
 _COMMON_FIELDS = "created_at,lang,entities,attachments,public_metrics,possibly_sensitive"
 
@@ -70,6 +71,9 @@ class XSource:
         view = copy(self)
         view._payer = Payer("reading", subscriber_id)
         return view
+
+    def round_for(self, subscriber_id: int, fetch: Fetch) -> ReadPlan:
+        return ReadPlan(self._app, self.paid_by(subscriber_id), subscriber_id, fetch)
 
     @property
     def dearest_post(self) -> int:
@@ -160,7 +164,8 @@ class XSource:
         context.know([author])
         context.add(answer)
         self._recall(tweets, context)
-        recent = {one.id for one in tweets if one.created_at and self._app.now() - one.created_at <= SHOWN_FOR}
+        # Older posts are in no digest, so a cut-off repost is enough to tell whom and what it concerns.
+        recent = {one.id for one in tweets if one.created_at and self._app.now() - one.created_at <= CANDIDATE_AGE}
 
         def lacking(tweet: Tweet) -> str:
             referred = tweet.reposted or tweet.refers("quoted")

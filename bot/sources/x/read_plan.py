@@ -3,21 +3,23 @@
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from math import ceil
-from typing import cast
+from typing import TYPE_CHECKING
 
 import structlog
 
-from bot.collecting import health
-from bot.collecting.fetching import Order, Progress, fetch_all, is_stale
-from bot.sources.registry import SourcesApp, source_for
+from bot.app import App
+from bot.sources.orders import FRESH, Fetch, Order, Progress, is_stale
 from bot.sources.source import SourceError
 from bot.sources.x.budget import SMALLEST_PAGE, Payer
 from bot.sources.x.cursor import Timeline
 from bot.sources.x.parsing import has_id
-from bot.sources.x.source import SHOWN_FOR, XSource
+from bot.windows import CANDIDATE_AGE, FRIEND_POSTS, OWN_POSTS
 from engine.posts import Account, Post, source_of
 from storage.content import accounts, collection_times, cursors, posts
 from storage.people import interests, subscribers, ties
+
+if TYPE_CHECKING:
+    from bot.sources.x.source import XSource
 
 log = structlog.get_logger()
 
@@ -25,14 +27,11 @@ log = structlog.get_logger()
 OWN_PART_AT_FIRST = 0.5
 OWN_PART = 0.14
 OWN_HISTORY = timedelta(days=60)
-MOST_OWN_POSTS = 300
 # A digest takes two posts of an author, so the twentieth is worth less than another friend's first.
 FIRST_HELPING = 10
 MOST_FRIEND_POSTS = 100
 # How much posting a lot counts against a friend: 1 would rank by closeness per post read.
 THRIFT = 0.75
-# The thesis reads this many posts of each friend for the profile.
-PROFILE_POSTS = 10
 PROFILE_HISTORY = timedelta(days=14)
 # Follows cost as much as two posts each and say little, so they are read only for want of anything better.
 FEW_FRIENDS = 3
@@ -53,19 +52,18 @@ def priority(rank: float, posts_per_day: float) -> float:
     return float((rank - 0.9 * _LOWEST_RANK) / posts_per_day**THRIFT)
 
 
-class Round:
-    """One round of reading X for one subscriber."""
+class ReadPlan:
+    """X's `Round`."""
 
-    def __init__(self, app: SourcesApp, subscriber_id: int) -> None:
-        self._app, self._id = app, subscriber_id
-        self._source = cast(XSource, source_for(app, "x", subscriber_id))
-        self._budget, self._payer = self._source.budget, Payer("reading", subscriber_id)
+    def __init__(self, app: App, source: "XSource", subscriber_id: int, fetch: Fetch) -> None:
+        self._app, self._source, self._id, self._fetch_all = app, source, subscriber_id, fetch
+        self._budget, self._payer = source.budget, Payer("reading", subscriber_id)
         with app.db.connect() as connection:
             subscriber = subscribers.get(connection, subscriber_id)
             self._last_round = collection_times.noted(connection, "paid_at", [subscriber_id]).get(subscriber_id)
         # A /now or /follow leaves most of the allowance to a digest that is still to come today.
         due_at, now = subscriber.next_digest_at if subscriber else None, app.now()
-        saving = due_at is not None and due_at.date() == now.date() and due_at > now + health.FRESH
+        saving = due_at is not None and due_at.date() == now.date() and due_at > now + FRESH
         self._kept = round(self._budget.room(self._payer) * KEPT_FOR_DIGEST) if saving else 0
         self._first_day = self._budget.is_new(subscriber_id)
         self.errors: dict[str, SourceError] = {}
@@ -76,20 +74,24 @@ class Round:
             states = cursors.of(connection, own)
         since, now = self._app.now() - OWN_HISTORY, self._app.now()
         part = (OWN_PART_AT_FIRST if self._first_day else OWN_PART) / max(len(own), 1)
-        limit = min(max(int(self._affordable() * part), SMALLEST_PAGE), MOST_OWN_POSTS)
+        limit = min(max(int(self._affordable() * part), SMALLEST_PAGE), OWN_POSTS)
         wanted = [one for key, one in own.items() if is_stale(states.get(key), now, limit if self._first_day else 0)]
         self._fetch([Order(one, self._source, since, limit) for one in wanted])
 
     def read_follows(self) -> bool:
-        """For someone whose posts name hardly anyone. Says whether any were found."""
+        """For someone whose posts name hardly anyone."""
         with self._app.db.connect() as connection:
             tied = ties.of(connection, self._id)
             friends = interests.friends_of(connection, self._id)
         own = sorted(filter(_on_x, tied["own"]))
         limit = min(FOLLOWS_READ, self._room() // 4 // self._budget.prices["user"])
-        if not own or limit < 1 or len(friends) >= FEW_FRIENDS or any(map(_on_x, tied["follows"])):
-            return False
-        if own[0] in self.errors or "x" in health.held_sources(self._app):
+        if (
+            not own
+            or own[0] in self.errors
+            or limit < 1
+            or len(friends) >= FEW_FRIENDS
+            or any(map(_on_x, tied["follows"]))
+        ):
             return False
         try:
             found = self._source.follows(Account(own[0], ""), limit)
@@ -103,7 +105,7 @@ class Round:
 
     def read_friends(self, progress: Progress | None = None) -> None:
         now = self._app.now()
-        since = max(min(self._last_round or now, now - timedelta(days=1)) - _OVERLAP, now - SHOWN_FOR)
+        since = max(min(self._last_round or now, now - timedelta(days=1)) - _OVERLAP, now - CANDIDATE_AGE)
         with self._app.db.connect() as connection:
             chosen = dict.fromkeys(ties.of(connection, self._id)["chosen"], _RANK_OF_CHOSEN)
             ranks = {
@@ -129,7 +131,7 @@ class Round:
         busy = [one for one in best if timelines[one.key].gaps_since(since) and self._works(one, states)]
         self._in_waves(busy, {one.key: MOST_FRIEND_POSTS for one in busy}, since, None)
         if self._first_day:
-            lacking = {key: PROFILE_POSTS - int(one.posts) for key, one in self._timelines(ranks).items()}
+            lacking = {key: FRIEND_POSTS - int(one.posts) for key, one in self._timelines(ranks).items()}
             quiet = [one for one in best if lacking[one.key] >= SMALLEST_PAGE and self._works(one, states)]
             self._in_waves(quiet, lacking, now - PROFILE_HISTORY, None)
 
@@ -185,7 +187,7 @@ class Round:
         return self._room() // self._source.dearest_post
 
     def _fetch(self, orders: Sequence[Order]) -> None:
-        self.errors |= fetch_all(self._app, orders, awaited=True)
+        self.errors |= self._fetch_all(orders)
 
 
 def _on_x(key: str) -> bool:

@@ -15,6 +15,7 @@ from bot.channels.channel import Channel, Features
 from bot.channels.registry import ChannelKind
 from bot.channels.telegram import FEATURES as TELEGRAM_FEATURES
 from bot.conversation import startup
+from bot.conversation.actions import REQUEST_KINDS
 from bot.conversation.rendering.titles import Titles
 from bot.digests.rating import blank_background
 from bot.runtime.app import RuntimeApp
@@ -167,6 +168,7 @@ def wire(app: App) -> RuntimeApp:
         models=lambda: model_loader().current(),
         candidate_cache=candidate_cache,
         blank_background=_lazy(partial(blank_background, app.now)),
+        request_kinds={kind.name: kind for kind in REQUEST_KINDS},
         titles=Titles(settings.knowledge_folder),
         knowledge_keeper=knowledge_keeper,
         interrupted_requests=set(),

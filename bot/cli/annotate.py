@@ -1,10 +1,15 @@
 """`quartile annotate`: the entities of each post in a file."""
 
 from enum import StrEnum
+from functools import lru_cache
+from itertools import tee
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from bot.cli.output import print_json, progress
+from engine.errors import InputError
 
 MOST_THREADS = 64
 
@@ -23,13 +28,9 @@ def annotate(
     threads: Annotated[int, typer.Option(min=1, max=MOST_THREADS, help="Cores to use.")] = 1,
 ) -> None:
     """Find, type and link the entities of each post, as JSON Lines."""
-    from functools import lru_cache
-    from itertools import tee
 
-    from bot.cli.output import print_json, progress
     from bot.sources.files.post_file import read_texts
     from engine.entities.parallel import annotate_stream
-    from engine.errors import InputError
     from engine.knowledge.base import KnowledgeBase
 
     base = KnowledgeBase.open(knowledge) if knowledge else KnowledgeBase.open(_default_folder(), missing_ok=True)

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from engine.errors import InputError
+
 if TYPE_CHECKING:
     from storage.database.backup import Counts
 
@@ -27,24 +29,23 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
 def restore(file: Annotated[Path, typer.Argument(help="A backup made by this or an earlier release.")]) -> None:
     """Fill the configured database, which must be new or empty, from a backup."""
     from bot.settings import Settings
-    from engine.errors import InputError
-    from storage.database import backup as transfer
+    from storage.database import backup
 
     settings = Settings.load()
     try:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot create QUARTILE_HOME at {settings.home}: {error.strerror}.") from error
-    typer.echo(f"Restored {_summary(transfer.restore(file, settings.database, settings.home))}.")
+    typer.echo(f"Restored {_summary(backup.restore(file, settings.database, settings.home))}.")
 
 
 @commands.command()
 def move(url: Annotated[str, typer.Argument(help="Such as postgresql://quartile@localhost/quartile.")]) -> None:
     """Copy the configured database into a new or empty one. Stop the bot first."""
     from bot.settings import Settings
-    from storage.database import backup as transfer
+    from storage.database import backup
 
-    counts = transfer.move(Settings.load().database, url)
+    counts = backup.move(Settings.load().database, url)
     typer.echo(f"Copied {_summary(counts)}. Set DATABASE_URL to the new database and start the bot.")
 
 

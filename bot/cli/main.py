@@ -7,8 +7,8 @@ import sys
 import typer
 
 from bot.cli import annotate, database, digest, knowledge, people, rank, run, status, worker
-from bot.cli.demo import command as demo
-from bot.cli.doctor import command as doctor
+from bot.cli.demo.command import demo
+from bot.cli.doctor.command import doctor
 from bot.tuning import tune_process
 from engine.errors import InputError
 
@@ -23,10 +23,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    demo.demo,
+    demo,
     run.run,
     worker.worker,
-    doctor.doctor,
+    doctor,
     status.status,
     digest.digest,
     annotate.annotate,
@@ -35,8 +35,8 @@ for command in (
     app.command()(command)
 app.add_typer(knowledge.commands, name="knowledge")
 app.add_typer(database.commands, name="database")
-app.add_typer(people.invites, name="invite")
-app.add_typer(people.subscribers, name="subscribers")
+app.add_typer(people.invite_commands, name="invite")
+app.add_typer(people.subscriber_commands, name="subscribers")
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,8 +17,10 @@ if TYPE_CHECKING:
 
 Who = Annotated[str, typer.Argument(help="An ID or a CHAT from `quartile subscribers list`.")]
 
-invites = typer.Typer(help="Make, list and revoke invites.", no_args_is_help=True, rich_markup_mode=None)
-subscribers = typer.Typer(help="List, export and remove subscribers.", no_args_is_help=True, rich_markup_mode=None)
+invite_commands = typer.Typer(help="Make, list and revoke invites.", no_args_is_help=True, rich_markup_mode=None)
+subscriber_commands = typer.Typer(
+    help="List, export and remove subscribers.", no_args_is_help=True, rich_markup_mode=None
+)
 
 
 @contextmanager
@@ -39,31 +42,29 @@ def _print_table(header: Sequence[str], rows: Sequence[Sequence[object]], if_emp
         typer.echo("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-@invites.command("new")
+@invite_commands.command("new")
 def new_invite(
     uses: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many people can join with it.")] = 1,
     days: Annotated[int | None, typer.Option(min=1, max=36_500, help="Let it expire after so many days.")] = None,
     note: Annotated[str, typer.Option(help="Whom it is for. Only you see this.")] = "",
 ) -> None:
     """Print a new invite code."""
-    from datetime import timedelta
-
-    import storage.people.invites
+    from storage.people import invites
 
     with _transaction() as (app, connection):
         now = app.now()
-        code = storage.people.invites.create(connection, now, uses, now + timedelta(days=days) if days else None, note)
+        code = invites.create(connection, now, uses, now + timedelta(days=days) if days else None, note)
     typer.echo(code)
     typer.echo(f"Send it to the bot, or share https://t.me/YOUR_BOT?start={code}", err=True)
 
 
-@invites.command("list")
+@invite_commands.command("list")
 def list_invites() -> None:
     """Show the invites that can still be used."""
-    import storage.people.invites
+    from storage.people import invites
 
     with _transaction() as (app, connection):
-        usable = storage.people.invites.usable(connection, app.now())
+        usable = invites.usable(connection, app.now())
     rows = [
         (one.code, one.uses_left, one.expires_at.date() if one.expires_at else "never", one.first * "yours" or one.note)
         for one in usable
@@ -71,25 +72,24 @@ def list_invites() -> None:
     _print_table(("CODE", "USES LEFT", "EXPIRES", "NOTE"), rows, "No invites. `quartile invite new` makes one.")
 
 
-@invites.command()
+@invite_commands.command()
 def revoke(code: Annotated[str, typer.Argument(help="The code, or a link that holds it.")]) -> None:
     """Stop an invite from working. Those who have used it stay."""
-    import storage.people.invites
+    from storage.people import invites
 
     with _transaction() as (_, connection):
-        if not storage.people.invites.revoke(connection, code.strip().rpartition("=")[2].lower()):
+        if not invites.revoke(connection, code.strip().rpartition("=")[2].lower()):
             raise InputError(f"There is no unused invite {code.strip()}; `quartile invite list` shows them.")
     typer.echo("Revoked.", err=True)
 
 
-@subscribers.command("list")
+@subscriber_commands.command("list")
 def list_subscribers() -> None:
     """Show every subscriber, with their accounts and schedule."""
-    import storage.people.subscribers
-    from storage.people import profiles
+    from storage.people import profiles, subscribers
 
     with _transaction() as (_, connection):
-        everyone, handles = storage.people.subscribers.everyone(connection), profiles.own_handles(connection)
+        everyone, handles = subscribers.everyone(connection), profiles.own_handles(connection)
     rows = [
         (
             *(one.id, one.chat, one.status, one.language, f"{one.local_time:%H:%M} {one.zone}"),
@@ -101,15 +101,15 @@ def list_subscribers() -> None:
 
 
 def _find(connection: "sa.Connection", who: str) -> "Subscriber":
-    import storage.people.subscribers
+    from storage.people import subscribers
 
-    for subscriber in storage.people.subscribers.everyone(connection):
+    for subscriber in subscribers.everyone(connection):
         if who.strip().lower() in (str(subscriber.id), subscriber.chat):
             return subscriber
     raise InputError(f"There is no subscriber {who.strip()}; `quartile subscribers list` shows them.")
 
 
-@subscribers.command()
+@subscriber_commands.command()
 def export(who: Who) -> None:
     """Print what the subscriber's own /export would send them."""
     from bot.conversation.commands.export import describe, encode
@@ -118,7 +118,7 @@ def export(who: Who) -> None:
         typer.echo(encode(describe(app, connection, _find(connection, who))), nl=False)
 
 
-@subscribers.command()
+@subscriber_commands.command()
 def remove(
     who: Who,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from bot.cli.output import print_json, progress
+from engine.errors import InputError
 from engine.ranking.methods import Method
 
 MOST_THREADS = 64
@@ -28,10 +30,8 @@ def rank(
     ] = None,
 ) -> None:
     """Rank each day's candidates for each reader, as JSON Lines."""
-    from bot.cli.output import print_json, progress
     from bot.settings import Settings
     from bot.sources.files import replay_files
-    from engine.errors import InputError
     from engine.interests.graph import build_interests
     from engine.knowledge.base import KnowledgeBase
     from engine.posts import local_id

@@ -16,23 +16,26 @@ from bot.conversation.commands import (
     settings,
     spelling,
     stats,
+    timing,
+    uploads,
     why,
 )
 from bot.conversation.commands.help import hint, show_help
-from bot.conversation.lookup import is_address, split_list
-from bot.conversation.parsing.rating_parser import parse_verdict
+from bot.conversation.parsing import keywords
+from bot.conversation.parsing.lists import is_address, split_list
+from bot.conversation.parsing.rating_parser import parse_rating
 from bot.conversation.turn import Turn
 from engine.text.casing import fold
 from storage.messaging import requests
 
 Action = Callable[[Turn, str], None]
-_NEXT_PAGE = re.compile(r"\d{0,2} ?(?:posts?|page|gonderi|sayfa)?")
+_NEXT_PAGE = re.compile(rf"\d{{0,2}} ?{keywords.pattern('phrases.page')}?")
 
 
 def _maybe_time(turn: Turn, typed: str) -> None:
     """After a digest, a lone `2` is more likely a rating without its post than two in the morning."""
-    is_time = settings.is_time(typed) and parse_verdict(typed) is None
-    (settings.set_time if is_time else hint)(turn, typed)
+    is_time = timing.is_time(typed) and parse_rating(typed) is None
+    (timing.set_time if is_time else hint)(turn, typed)
 
 
 def _like(turn: Turn, typed: str) -> None:
@@ -41,25 +44,25 @@ def _like(turn: Turn, typed: str) -> None:
     if is_waiting and typed and not any(map(is_address, split_list(typed))):
         joining.subscribe_to_interests(turn, typed)
     else:
-        preferences.wish("more", turn, typed)
+        preferences.state("more", turn, typed)
 
 
 def _more(turn: Turn, typed: str) -> None:
     """Also `more NASA` and `daha az futbol`."""
     word, _, rest = typed.partition(" ")
-    if fold(word) == "az":
-        preferences.wish("less", turn, rest)
-    elif not _NEXT_PAGE.fullmatch(fold(wanted := rest if fold(word) in ("cok", "fazla") else typed)):
+    if fold(word) in keywords.words("phrases.less"):
+        preferences.state("less", turn, rest)
+    elif not _NEXT_PAGE.fullmatch(fold(wanted := rest if fold(word) in keywords.words("phrases.more") else typed)):
         _like(turn, wanted)
     else:
         pages.more(turn)
 
 
 def _mute(turn: Turn, typed: str) -> None:
-    if rating.is_about_card(turn) and fold(typed) in ("", "this", "bunu"):
+    if rating.is_about_card(turn) and fold(typed) in ("", *keywords.words("phrases.this")):
         rating.mute_from_card(turn)
     else:
-        preferences.wish("muted", turn, typed)
+        preferences.state("muted", turn, typed)
 
 
 COMMANDS: dict[str, Action] = {
@@ -72,14 +75,14 @@ COMMANDS: dict[str, Action] = {
     "more": _more,
     "interests": interests.show,
     "like": _like,
-    "less": partial(preferences.wish, "less"),
+    "less": partial(preferences.state, "less"),
     "mute": _mute,
     "unmute": preferences.unmute,
     "friends": friends.show,
     "follow": friends.follow,
     "unfollow": friends.unfollow,
     "why": why.why,
-    "time": settings.set_time,
+    "time": timing.set_time,
     "settings": settings.settings,
     "language": settings.set_language,
     "stats": stats.show,
@@ -99,7 +102,7 @@ BUTTONS: dict[str, Action] = {
     "entry": interests.show_tagged,
     "entries": interests.turn_page,
     "edit": interests.edit,
-    "unwish": preferences.unwish,
+    "unwish": preferences.undo,
 }
 # Reached only by answering a question that we stored.
 ANSWERS: dict[str, Action] = {
@@ -109,6 +112,11 @@ ANSWERS: dict[str, Action] = {
     "interest": joining.subscribe_to_interests,
     "instead": spelling.take_suggestion,
     "drop": friends.drop,
-    "time_after": settings.set_time_after_question,
+    "time_after": timing.set_time_after_question,
     "maybe_time": _maybe_time,
 }
+REQUEST_KINDS = (
+    *(joining.JOIN, joining.WELCOME, joining.WELCOME_RECHECK, friends.FOLLOW, uploads.UPLOAD),
+    *(pages.FETCH, pages.PAGE, pages.PAGE_RECHECK, pages.DAILY, pages.DAILY_RECHECK),
+    *(preferences.AUTHORS, spelling.SPELLING, why.WHY_NOT, interests.PICTURE, stats.CHART, export.EXPORT),
+)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from bot.channels.registry import features_of
 from bot.conversation.app import ChatApp
 from bot.conversation.i18n import language_for
-from bot.conversation.parsing.command_parser import is_turkish, parse_command
+from bot.conversation.parsing.command_parser import language_of, parse_command
 from bot.conversation.turn import words_for
 from bot.messages import Incoming, Outgoing, Press, Said, Uploaded
 from storage.messaging import alerts, outbox
@@ -25,7 +25,7 @@ def answer_group(app: ChatApp, connection: sa.Connection, incoming: Incoming) ->
     """Only a command is answered, so that the bot never interrupts people who are talking to each other."""
     command = parse_command(incoming.event.text) if isinstance(incoming.event, Said) else None
     if command and command.slashed:
-        _tell(app, connection, incoming, "door.group")
+        _tell(app, connection, incoming, "admission.group")
 
 
 def use_invite(app: ChatApp, connection: sa.Connection, chat: str, text: str) -> str | None:
@@ -54,16 +54,16 @@ def admit(app: ChatApp, connection: sa.Connection, incoming: Incoming) -> tuple[
     command = parse_command(text if rest is None else rest)
     name = command.name if command else ""
     # Not every channel says what language someone uses.
-    if command and is_turkish(command):
-        incoming = replace(incoming, language="tr")
+    if command and (language := language_of(command)):
+        incoming = replace(incoming, language=language)
     if rest is not None:
         event = Said(rest if name == "subscribe" else "/start")
     elif not is_open:
         tried = (name == "start" and command and command.argument) or _CODE.fullmatch(text.strip())
-        _tell_once(app, connection, incoming, "door.bad_invite" if tried else "door.invite_only")
+        _tell_once(app, connection, incoming, "admission.bad_invite" if tried else "admission.invite_only")
         return None
     elif name not in ("start", "subscribe") and isinstance(event, Said):
-        key = "door.nothing_stored" if name in ("delete", "unsubscribe", "export") else "door.hello"
+        key = "admission.nothing_stored" if name in ("delete", "unsubscribe", "export") else "admission.hello"
         (_tell_once if features_of(app, incoming.chat).metered else _tell)(app, connection, incoming, key)
         return None
     invites.forget_stranger(connection, incoming.chat)
@@ -72,12 +72,15 @@ def admit(app: ChatApp, connection: sa.Connection, incoming: Incoming) -> tuple[
 
 def stranger_toast(app: ChatApp, incoming: Incoming) -> str:
     words = words_for(app, incoming.chat, language_for(incoming.language))
-    return words.text("door.no_profile") if isinstance(incoming.event, Press) else ""
+    return words.text("admission.no_profile") if isinstance(incoming.event, Press) else ""
 
 
 def _tell_once(app: ChatApp, connection: sa.Connection, incoming: Incoming, key: str) -> None:
     now = app.now()
-    if invites.tell_once(connection, incoming.chat, key, now, now - STRANGERS_REMEMBERED):
+    # The stored name of the reply is older than its key.
+    if invites.tell_once(
+        connection, incoming.chat, key.replace("admission.", "door."), now, now - STRANGERS_REMEMBERED
+    ):
         _tell(app, connection, incoming, key)
 
 

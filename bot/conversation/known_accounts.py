@@ -8,7 +8,7 @@ from storage.content import accounts
 from storage.people import interests, ties
 
 
-def circle(turn: Turn) -> dict[str, Account]:
+def known_accounts(turn: Turn) -> dict[str, Account]:
     """Their own accounts, their friends, what they added or dropped, and the general feeds."""
     tied = ties.of(turn.connection, turn.id)
     feeds = {feed.key: feed for feed in turn.app.general_feeds}
@@ -19,7 +19,7 @@ def circle(turn: Turn) -> dict[str, Account]:
 def accounts_named(turn: Turn, typed: str, strangers: bool = False, loosely: bool = False) -> list[Account]:
     """By address, or a feed by its name.
 
-    With `strangers`, also accounts outside the circle whose posts have been seen. With `loosely`, a bare word may be a
+    With `strangers`, also accounts beyond those whose posts have been seen. With `loosely`, a bare word may be a
     handle or a person's name; without it, that is left to mean a topic.
     """
     is_explicit = any(sign in typed for sign in "@:/") or typed.count(".") > 1
@@ -35,7 +35,7 @@ def accounts_named(turn: Turn, typed: str, strangers: bool = False, loosely: boo
             return bool(urls & {comparable_url(local_id(account.key)), comparable_url(account.url)})
         return (source, handle) in handles or (source, local_id(account.key).lower()) in handles
 
-    found = [account for account in circle(turn).values() if matches(account)]
+    found = [account for account in known_accounts(turn).values() if matches(account)]
     if not found and strangers:
         return list(filter(matches, accounts.by_handles(turn.connection, {value for _, value in handles})))
     return found

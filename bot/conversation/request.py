@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from bot.conversation import limits
 from bot.conversation.app import ChatApp
 from bot.conversation.i18n import Words
 from bot.conversation.turn import Turn
 from bot.messages import Span
+from bot.schedule import local_date
 from storage.messaging import requests
 from storage.messaging.requests import Request
 from storage.people import subscribers
@@ -52,4 +54,31 @@ class RequestContext:
         self.step(lambda turn: turn.progress(text(turn.words)))
 
 
-Stage = Callable[[RequestContext], Commit]
+@dataclass(frozen=True)
+class RequestKind:
+    name: str
+    """Stored with the request, so it never changes."""
+    run: Callable[[RequestContext], Commit]
+    allowance: str = ""
+    """The one of `limits.DAILY` that asking counts against."""
+    needs_models: bool = False
+    """Only those that do queue behind other people's pages."""
+    cancel_on_stop: bool = False
+    """It could end in a digest, so a pause or an opt-out cancels it."""
+    urgent: bool = True
+    """Someone waits for it in a chat."""
+    fails_quietly: bool = False
+
+    def ask(self, turn: Turn, **details: Any) -> bool:
+        """Leave the request for a job. Asking again for what is already waiting changes nothing."""
+        waiting = requests.of(turn.connection, turn.id)
+        if any(one.kind == self.name and one.details == details for one in waiting) or len(waiting) >= limits.REQUESTS:
+            turn.confirm(turn.words("ask.patience"))
+            return False
+        if self.allowance:
+            most, today = limits.DAILY[self.allowance], local_date(turn.subscriber, turn.now)
+            if requests.count_use(turn.connection, turn.id, self.allowance, today) > most:
+                turn.say(f"limit.{self.allowance}", most=most)
+                return False
+        turn.request_id = requests.add(turn.connection, turn.id, self.name, details)
+        return True

@@ -5,11 +5,12 @@ import sqlalchemy as sa
 from bot.conversation import admission
 from bot.conversation.actions import ANSWERS, BUTTONS, COMMANDS, Action
 from bot.conversation.app import ChatApp
-from bot.conversation.commands import membership, rating, settings, uploads
+from bot.conversation.commands import membership, rating, timing, uploads
 from bot.conversation.commands.help import hint
 from bot.conversation.i18n import join, shorten
+from bot.conversation.parsing import keywords
 from bot.conversation.parsing.command_parser import TAKE_NO_ARGUMENT, Command, nearest_command, parse_command
-from bot.conversation.parsing.rating_parser import is_small_talk, parse_numbered, parse_verdict, parse_yes_or_no
+from bot.conversation.parsing.rating_parser import is_small_talk, parse_numbered, parse_rating, parse_yes_or_no
 from bot.conversation.turn import Turn
 from bot.messages import Blocked, Incoming, Press, Reacted, Said, Uploaded
 from engine.text.casing import fold
@@ -95,12 +96,12 @@ def _said(turn: Turn, text: str) -> None:
 
 def _expects_an_hour(question: Question | None, text: str) -> bool:
     """`8 +3` may answer a question about the time."""
-    return bool(question and question.typed.startswith("time") and settings.is_time(text))
+    return bool(question and question.typed.startswith("time") and timing.is_time(text))
 
 
 def _is_answer(turn: Turn, question: Question | None, command: Command, text: str) -> bool:
     """Whether words that begin like a command, such as "like this" or "Time magazine", are meant as something else."""
-    if command.argument and parse_verdict(text) is not None:
+    if command.argument and parse_rating(text) is not None:
         return True
     expects_words = question and question.typed and question.typed != "maybe_time"
     is_unlikely = turn.words.slashes or command.name in TAKE_NO_ARGUMENT
@@ -116,7 +117,13 @@ def _chosen(question: Question, text: str) -> Choice | None:
     answer = parse_yes_or_no(text)
     if answer is not None and actions == ["erase", "keep"]:
         # "ok" may be a nod at something else, which must not cost a profile.
-        return question.choices[1] if not answer else question.choices[0] if said in ("yes", "evet") else None
+        return (
+            question.choices[1]
+            if not answer
+            else question.choices[0]
+            if said in keywords.words("answers.firm_yes")
+            else None
+        )
     if answer is not None and actions == ["resume", "pause"]:
         return question.choices[not answer]
     if answer is False:
@@ -128,7 +135,7 @@ def _command(turn: Turn, command: Command) -> None:
     # The rules for paid messages want an opt-out honoured at once, however it is put.
     is_opt_out = command.name == "unsubscribe" and turn.features.metered
     if command.name in TAKE_NO_ARGUMENT and command.argument and not (command.slashed or is_opt_out):
-        # "stop sending me football" is no wish to unsubscribe.
+        # "stop sending me football" is no request to unsubscribe.
         shown = f"/{command.name}" if turn.words.slashes else f"“{command.name}”"
         question = join([turn.words("hint.not_sure", command=shown), turn.words("hint.general")], "\n")
         turn.ask(question, [Choice(shown, command.name)])

@@ -11,38 +11,22 @@ from msgspec.structs import replace
 
 from bot.channels.channel import Features
 from bot.channels.registry import features_of
-from bot.conversation import limits
 from bot.conversation.app import ChatApp
 from bot.conversation.i18n import Piece, Words, join, plain, shorten
+from bot.conversation.rendering.keyboards import keyboard
 from bot.conversation.rendering.titles import Title
-from bot.messages import Button, Outgoing, Span
-from bot.schedule import local_date, next_digest_at
-from storage.messaging import outbox, requests
+from bot.messages import Outgoing, Span
+from storage.messaging import outbox
 from storage.people import dialogues, subscribers
 from storage.people.dialogues import Choice, Question
 from storage.people.subscribers import Subscriber
 
 QUESTION_LASTS = timedelta(days=1)
 _LONGEST_TOAST = 190
-_LONGEST_LABEL = 40
-# About what a phone shows in one row of buttons.
-_ROW_CHARACTERS = 34
-
-Keyboard = tuple[tuple[Button, ...], ...]
 
 
 def words_for(app: ChatApp, chat: str, language: str) -> Words:
     return Words(language, features_of(app, chat).slashes)
-
-
-def keyboard(choices: Sequence[Choice]) -> Keyboard:
-    rows: list[list[Button]] = []
-    for label, action in choices:
-        button = Button(shorten(label, _LONGEST_LABEL), action)
-        if not rows or (len(rows[-1]) + 1) * max(len(one.label) + 2 for one in (*rows[-1], button)) > _ROW_CHARACTERS:
-            rows.append([])
-        rows[-1].append(button)
-    return tuple(map(tuple, rows))
 
 
 @dataclass
@@ -125,33 +109,9 @@ class Turn:
         subscribers.change(self.connection, self.id, **values)
         self.subscriber = replace(self.subscriber, **values)
 
-    def reschedule(self, **values: Any) -> None:
-        """Change settings or status, and with them the time of the next digest."""
-        changed = replace(self.subscriber, **values)
-        self.change(**values, next_digest_at=next_digest_at(changed, self.now) if changed.status == "active" else None)
-
     def profile_changed(self) -> None:
         """Have the stored interests rebuilt. Pages never wait for this."""
         self.change(next_rebuild_at=self.now)
-
-    def within(self, allowance: str) -> bool:
-        """Count one use of a daily allowance. If it is spent, say so."""
-        most = limits.DAILY[allowance]
-        if requests.count_use(self.connection, self.id, allowance, local_date(self.subscriber, self.now)) > most:
-            self.say(f"limit.{allowance}", most=most)
-            return False
-        return True
-
-    def request(self, kind: str, allowance: str, **details: Any) -> bool:
-        """Leave slow work for a job. Asking again for what is already waiting changes nothing."""
-        waiting = requests.of(self.connection, self.id)
-        if any(one.kind == kind and one.details == details for one in waiting) or len(waiting) >= limits.REQUESTS:
-            self.confirm(self.words("ask.patience"))
-            return False
-        if allowance and not self.within(allowance):
-            return False
-        self.request_id = requests.add(self.connection, self.id, kind, details)
-        return True
 
     def progress(self, text: Sequence[Span], first: bool = False) -> None:
         """A step of slow work, in one message that changes. Where it would cost money, it is left out."""

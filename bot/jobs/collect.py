@@ -3,6 +3,7 @@
 from datetime import timedelta
 from math import ceil
 
+from bot.collecting import gather
 from bot.collecting.fetching import CLAIM
 from bot.jobs.app import JobsApp
 from bot.jobs.job import Job
@@ -25,7 +26,6 @@ def _polls_due(app: JobsApp) -> list[str]:
 
 
 def _poll(app: JobsApp, key: str) -> None:
-    from bot.collecting import gather
 
     now = app.now()
     with app.db.begin() as connection:
@@ -40,7 +40,6 @@ def _digests_near(app: JobsApp) -> list[str]:
 
 
 def _prepare(app: JobsApp, key: str) -> None:
-    from bot.collecting import gather
 
     first = int(key) * _SUBSCRIBERS_PER_UNIT
     with app.db.connect() as connection:

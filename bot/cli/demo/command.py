@@ -1,9 +1,12 @@
 """`quartile demo`."""
 
+import logging
 import sys
 from typing import Annotated
 
 import typer
+
+from engine.errors import InputError
 
 WIDEST = 110
 
@@ -14,7 +17,6 @@ def demo(language: Annotated[str, typer.Option(help="The bot's language: en or t
 
     from bot.cli.demo.play import converse, open_demo, play_script
     from bot.conversation.i18n import LANGUAGES
-    from engine.errors import InputError
 
     if language.strip().lower() not in LANGUAGES:
         raise InputError(f"--language must be one of {', '.join(LANGUAGES)}.")
@@ -26,7 +28,6 @@ def demo(language: Annotated[str, typer.Option(help="The bot's language: en or t
 
 
 def quieten_logs() -> None:
-    import logging
 
     import structlog
 

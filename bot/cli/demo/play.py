@@ -12,6 +12,7 @@ from rich.text import Text
 
 from bot.channels import registry
 from bot.channels.terminal import CHAT, Terminal
+from bot.conversation.parsing import keywords
 from bot.runtime.app import RuntimeApp
 from bot.runtime.inline import poll, settle
 from bot.settings import Settings
@@ -25,7 +26,7 @@ SAMPLES = Path(__file__).parent
 START = datetime(2026, 3, 10, 9, tzinfo=UTC)
 SUBSCRIBE = "/subscribe file:sample_you"
 INTRODUCTION = "Quartile demo: the real bot, offline. Every account and post in it is invented, and nothing is kept."
-_NEXT_DAY, _QUIT = ("tomorrow", "yarin"), ("quit", "exit", "q", "cikis")
+_NEXT_DAY, _QUIT = keywords.words("pauses.tomorrow"), keywords.words("demo.quit")
 
 
 @dataclass

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from bot.channels.registry import features_of
 from bot.conversation import limits
-from bot.conversation.commands.settings import apply_schedule
+from bot.conversation.commands.timing import apply_schedule
 from bot.conversation.i18n import language_for
-from bot.conversation.parsing import export_format as form
+from bot.conversation.parsing import export_format
 from bot.conversation.rendering.cards import link_of
-from bot.conversation.request import Commit, RequestContext
+from bot.conversation.request import Commit, RequestContext, RequestKind
 from bot.conversation.turn import Turn
 from bot.messages import Attachment
 from bot.sources.registry import SourcesApp
@@ -28,69 +28,75 @@ _ROLES: tuple[ties.Role, ...] = ("own", "follows", "chosen", "dropped")
 
 
 def ask(turn: Turn, _typed: str) -> None:
-    turn.request("export", "reports")
+    EXPORT.ask(turn)
 
 
-def write(work: RequestContext) -> Commit:
-    with work.app.db.connect() as connection:
-        document = describe(work.app, connection, work.subscriber)
-    if metered := features_of(work.app, work.subscriber.chat).metered:
+def write(context: RequestContext) -> Commit:
+    with context.app.db.connect() as connection:
+        document = describe(context.app, connection, context.subscriber)
+    if metered := features_of(context.app, context.subscriber.chat).metered:
         # Text is paid for by the message, so it holds only the strongest of what a restore derives again.
         document = replace(document, interests=document.interests[:INTERESTS_IN_A_DM], friends=[])
     file = Attachment("document", "quartile-export.json", encode(document, compact=metered))
 
-    def finish(turn: Turn) -> None:
+    def commit(turn: Turn) -> None:
         key = "export.caption" if turn.features.files else "export.as_text"
         turn.send(turn.words(key, count=len(document.ratings)), attachment=file)
 
-    return finish
+    return commit
 
 
-def encode(document: form.Document, compact: bool = False) -> bytes:
+def encode(document: export_format.Document, compact: bool = False) -> bytes:
     content = msgspec.json.encode(document)
     readable = msgspec.json.format(content) + b"\n"
-    # It has to fit through the door on its way back.
+    # It must be small enough to be uploaded again.
     return content if compact or len(readable) > limits.UPLOAD_MEGABYTES * 10**6 else readable
 
 
-def describe(app: SourcesApp, connection: sa.Connection, subscriber: Subscriber) -> form.Document:
+def describe(app: SourcesApp, connection: sa.Connection, subscriber: Subscriber) -> export_format.Document:
     tied, ranks = ties.of(connection, subscriber.id), interests.friends_of(connection, subscriber.id)
     known = accounts.by_keys(connection, set(ranks).union(*tied.values()))
     schedule = subscriber.zone, subscriber.local_time, subscriber.weekdays
     own, liked = (
-        posts.newest(connection, posts.uploaded_by(subscriber.id, role), form.MOST_POSTS) for role in ("own", "liked")
+        posts.newest(connection, posts.uploaded_by(subscriber.id, role), export_format.MOST_POSTS)
+        for role in ("own", "liked")
     )
-    return form.Document(
-        form.FORMAT,
-        form.VERSION,
+    return export_format.Document(
+        export_format.FORMAT,
+        export_format.VERSION,
         app.now(),
-        form.Settings(subscriber.language, *schedule, subscriber.page_size, subscriber.post_languages),
-        form.Accounts(*([known[key] for key in sorted(tied[role]) if key in known] for role in _ROLES)),
-        [form.Wish(p.kind, p.key, p.label, p.stance, p.set_at) for p in preferences.of(connection, subscriber.id)],
-        [_rated(app, rating) for rating in ratings.of(connection, subscriber.id, "", form.MOST_RATINGS)],
+        export_format.Settings(subscriber.language, *schedule, subscriber.page_size, subscriber.post_languages),
+        export_format.Accounts(*([known[key] for key in sorted(tied[role]) if key in known] for role in _ROLES)),
+        [
+            export_format.StatedPreference(p.kind, p.key, p.label, p.stance, p.set_at)
+            for p in preferences.of(connection, subscriber.id)
+        ],
+        [_rated(app, rating) for rating in ratings.of(connection, subscriber.id, "", export_format.MOST_RATINGS)],
         [_weighted(interest) for interest in interests.top(connection, subscriber.id)],
-        [form.Friend(known[key], rank) for key, rank in ranks.items() if key in known],
+        [export_format.Friend(known[key], rank) for key, rank in ranks.items() if key in known],
         list(own),
         list(liked),
     )
 
 
-def _rated(app: SourcesApp, rating: Rating) -> form.Rated:
+def _rated(app: SourcesApp, rating: Rating) -> export_format.Rated:
     post, source = rating.item.post, source_of(rating.item.post.original_id)
-    named = [form.Named(one.key, one.name, one.type, one.start, one.end) for one in rating.item.annotation.mentions]
+    named = [
+        export_format.Named(one.key, one.name, one.type, one.start, one.end) for one in rating.item.annotation.mentions
+    ]
     text = "" if source in app.sources and not app.sources[source].text_may_be_kept else post.content.strip()
-    return form.Rated(
+    return export_format.Rated(
         local_id(post.original_id), rating.value, source, rating.rated_at, post.writer, named, link_of(post), text
     )
 
 
-def _weighted(interest: Interest) -> form.Weighted:
+def _weighted(interest: Interest) -> export_format.Weighted:
     key = interest.key
     urls = ("", "") if key.startswith(NIL_PREFIX) else (wikipedia_url(key), dbpedia_url(key) or "")
-    return form.Weighted(key, interest.name, interest.type, interest.weight, *urls)
+    return export_format.Weighted(key, interest.name, interest.type, interest.weight, *urls)
 
 
-def restore(turn: Turn, document: form.Document) -> None:
+def restore(turn: Turn, document: export_format.Document) -> None:
     """Add the document to the profile. Where both speak of one thing, the later word stands."""
     connection, settings, now = turn.connection, document.settings, turn.now
     apply_schedule(
@@ -109,17 +115,17 @@ def restore(turn: Turn, document: form.Document) -> None:
         room = most.get(role, limits.UPLOADED_FOLLOWS) - len(tied[role])
         ties.add(connection, turn.id, role, new[: max(0, room)], claimed=True)
     stated = {(one.kind, one.key): one.set_at for one in preferences.of(connection, turn.id)}
-    for wish in document.preferences:
-        set_at, earlier = min(wish.set_at, now), stated.get((wish.kind, wish.key))
+    for one in document.preferences:
+        set_at, earlier = min(one.set_at, now), stated.get((one.kind, one.key))
         if set_at > earlier if earlier else len(stated) < limits.PREFERENCES:
-            preferences.put(connection, turn.id, Preference(wish.kind, wish.key, wish.label, wish.stance, set_at))
-            stated[wish.kind, wish.key] = set_at
+            preferences.put(connection, turn.id, Preference(one.kind, one.key, one.label, one.stance, set_at))
+            stated[one.kind, one.key] = set_at
     posts.save_private(connection, turn.id, document.uploaded_posts, document.uploaded_likes, now)
     _restore_ratings(turn, document.ratings)
     turn.profile_changed()
 
 
-def _restore_ratings(turn: Turn, exported: list[form.Rated]) -> None:
+def _restore_ratings(turn: Turn, exported: list[export_format.Rated]) -> None:
     """A rating rests on the post as this bot knows it, or else on a private copy of what the document says."""
     connection, now = turn.connection, turn.now
     current = profiles.rating_times(connection, turn.id)
@@ -142,3 +148,6 @@ def _restore_ratings(turn: Turn, exported: list[form.Rated]) -> None:
     rows |= {key: row for row, key in copies.items()}
     for key, one in rated.items():
         ratings.put(connection, turn.id, key, rows[key], one.rating, min(one.rated_at, now))
+
+
+EXPORT = RequestKind("export", write, "reports")

@@ -7,18 +7,11 @@ from rapidfuzz import process
 from bot.conversation import limits
 from bot.conversation.commands import joining
 from bot.conversation.i18n import Piece, Words, join, shorten
-from bot.conversation.known_accounts import accounts_named, circle
-from bot.conversation.lookup import (
-    Lookup,
-    accounts_or_items,
-    addresses_on,
-    explain_lookup,
-    explain_problem,
-    label_with_source,
-    look_up,
-    split_list,
-)
-from bot.conversation.request import Commit, Next, RequestContext
+from bot.conversation.known_accounts import accounts_named, known_accounts
+from bot.conversation.lookup import Lookup, addresses_on, look_up
+from bot.conversation.parsing.lists import accounts_or_items, split_list
+from bot.conversation.rendering.accounts import explain_lookup, explain_problem, label_with_source
+from bot.conversation.request import Commit, Next, RequestContext, RequestKind
 from bot.conversation.turn import Turn
 from bot.messages import Span
 from engine.posts import Account, source_of
@@ -37,7 +30,7 @@ def _linked(words: Words, account: Account) -> Span:
 
 
 def show(turn: Turn, _typed: str) -> None:
-    words, tied, known = turn.words, ties.of(turn.connection, turn.id), circle(turn)
+    words, tied, known = turn.words, ties.of(turn.connection, turn.id), known_accounts(turn)
     ranks = interests.friends_of(turn.connection, turn.id)
     people = [key for key in ranks if key in known and source_of(key) != "feed" and key not in tied["dropped"]]
     lines = [
@@ -77,7 +70,7 @@ def follow(turn: Turn, typed: str) -> None:
             [] if typed.startswith("@") else [Choice(turn.words.text("join.as_interest", name=typed), f"like {typed}")]
         )
         turn.ask(explain_lookup(turn, Lookup(items[0])), choices, typed="follow")
-    elif turn.request("follow", "lookups", accounts=items):
+    elif FOLLOW.ask(turn, accounts=items):
         turn.progress(turn.words("join.looking", name=turn.words.listing(shorten(x, 60) for x in items)), first=True)
 
 
@@ -95,13 +88,13 @@ def _add(turn: Turn, found: Sequence[Account]) -> list[Span]:
     return join(lines, "\n")
 
 
-def gather_friends(work: RequestContext) -> Commit:
-    lookups = look_up(work.app, work.subscriber.id, work.details["accounts"])
+def gather_friends(context: RequestContext) -> Commit:
+    lookups = look_up(context.app, context.subscriber.id, context.details["accounts"])
     found = [lookup.account for lookup in lookups if lookup.account]
-    errors = joining.gather_with_progress(work) if found and work.step(lambda turn: _add(turn, found)) else {}
+    errors = joining.gather_with_progress(context) if found and context.step(lambda turn: _add(turn, found)) else {}
     hidden = [one for one in found if one.key in errors and errors[one.key].problem in ("protected", "refused")]
 
-    def finish(turn: Turn) -> Next | None:
+    def commit(turn: Turn) -> Next | None:
         ties.remove(turn.connection, turn.id, "chosen", (account.key for account in hidden))
         added = [account for account in found if account not in hidden]
         notes = [_add(turn, added), *(explain_lookup(turn, one) for one in lookups if not one.found)]
@@ -121,7 +114,7 @@ def gather_friends(work: RequestContext) -> Commit:
             turn.conclude(join(notes, "\n"))
         return None
 
-    return finish
+    return commit
 
 
 def unfollow(turn: Turn, typed: str) -> None:
@@ -136,7 +129,7 @@ def unfollow(turn: Turn, typed: str) -> None:
         if len(found) == 1:
             drop(turn, found[0].key)
             continue
-        known = circle(turn)
+        known = known_accounts(turn)
         names = {key: fold(account.label) for key, account in known.items()}
         close = process.extract(fold(item), names, score_cutoff=_CLOSE_SPELLING, limit=4)
         options = found or [known[key] for _, _, key in close]
@@ -146,7 +139,7 @@ def unfollow(turn: Turn, typed: str) -> None:
 
 
 def drop(turn: Turn, key: str) -> None:
-    account = (circle(turn) | accounts.by_keys(turn.connection, [key])).get(key, Account(key, ""))
+    account = (known_accounts(turn) | accounts.by_keys(turn.connection, [key])).get(key, Account(key, ""))
     if key in ties.of(turn.connection, turn.id)["own"]:
         erasure.disown(turn.connection, turn.id, key)
         turn.say("friends.disowned", name=account.label)
@@ -155,3 +148,6 @@ def drop(turn: Turn, key: str) -> None:
         ties.add(turn.connection, turn.id, "dropped", [account], claimed=True)
         turn.say("friends.unfollowed_feed" if source_of(key) == "feed" else "friends.unfollowed", name=account.label)
     turn.profile_changed()
+
+
+FOLLOW = RequestKind("follow", gather_friends, "lookups", cancel_on_stop=True)

@@ -1,8 +1,8 @@
 """/help, and the answer to whatever was not understood."""
 
 from bot.conversation.i18n import join
-from bot.conversation.lookup import is_address, is_file_name
-from bot.conversation.parsing.rating_parser import is_thanks, parse_numbered, parse_verdict
+from bot.conversation.parsing.lists import is_address, is_file_name
+from bot.conversation.parsing.rating_parser import is_answer, parse_numbered, parse_rating
 from bot.conversation.parsing.times import parse_when
 from bot.conversation.turn import Turn
 from bot.sources.addresses import parse_post_link
@@ -22,7 +22,7 @@ def hint(turn: Turn, text: str) -> None:
         turn.ask(words("join.ask"), typed="subscribe")
     elif not text:
         turn.say("hint.not_text")
-    elif parse_verdict(text) is not None or parse_numbered(text):
+    elif parse_rating(text) is not None or parse_numbered(text):
         turn.send(
             join([words("hint.which_post"), words("help.rate" if turn.features.buttons else "help.rate_numbered")], " ")
         )
@@ -33,7 +33,7 @@ def hint(turn: Turn, text: str) -> None:
         command = f"time {text}"
         shown = f"/{command}" if words.slashes else f"“{command}”"
         turn.ask(words("hint.not_sure", command=shown), [Choice(shown, command)])
-    elif is_thanks(text):
+    elif is_answer(text, "thanks"):
         turn.say("hint.welcome")
     else:
         turn.say("hint.general")

@@ -9,7 +9,7 @@ from rapidfuzz import process
 
 from bot.conversation.commands.preferences import Subject, apply, comparable, drop, subject_of
 from bot.conversation.i18n import Piece, Words, join, shorten
-from bot.conversation.request import Commit, RequestContext
+from bot.conversation.request import Commit, RequestContext, RequestKind
 from bot.conversation.turn import Turn
 from bot.messages import Attachment, Button, Span
 from engine.annotations import NIL_PREFIX
@@ -55,7 +55,7 @@ def show(turn: Turn, typed: str) -> None:
     elif not typed:
         _list(turn, entries, 1)
         if turn.features.files:
-            turn.request("picture", "reports")
+            PICTURE.ask(turn)
     elif page := re.fullmatch(r"(?:page|sayfa) ?([0-9]{1,4})", fold(typed)):
         _list(turn, entries, int(page[1]))
     elif re.fullmatch(r"[0-9]{1,4}", typed) and 1 <= int(typed) <= len(entries):
@@ -91,7 +91,7 @@ def _line(turn: Turn, number: int, entry: Entry) -> list[Span]:
 def _stated(turn: Turn) -> list[Span]:
     stated = preferences.of(turn.connection, turn.id)
     lines = []
-    for stance, key in (("less", "interests.less"), ("muted", "wish.mutes")):
+    for stance, key in (("less", "interests.less"), ("muted", "preference.mutes")):
         if names := [subject_of(one).shown(turn) for one in stated if one.stance == stance]:
             lines.append(
                 turn.words(key, names=", ".join(names[-WISHES_LISTED:]) + ", …" * (len(names) > WISHES_LISTED))
@@ -164,21 +164,21 @@ def edit(turn: Turn, data: str) -> None:
         return
     if stance == "removed" and entry[0].kind != "entity":
         drop(turn, entry[0])
-        turn.say("wish.removed", name=entry[0].label)
+        turn.say("preference.removed", name=entry[0].label)
     elif stance in _EDITS.values():
         apply(turn, [entry[0]], cast(Stance, stance))
 
 
-def draw(work: RequestContext) -> Commit:
+def draw(context: RequestContext) -> Commit:
     from bot.conversation.rendering.pictures import Node, interest_graph
 
-    words, subscriber_id = Words(work.subscriber.language), work.subscriber.id
-    with work.app.db.connect() as connection:
+    words, subscriber_id = Words(context.subscriber.language), context.subscriber.id
+    with context.app.db.connect() as connection:
         stated = preferences.of(connection, subscriber_id)
         liked = [one for one in _visible(interests.top(connection, subscriber_id), stated) if one.weight > 0]
         ranks = interests.friends_of(connection, subscriber_id)
         friends = {key: account.label for key, account in accounts.by_keys(connection, ranks).items()}
-    you, title = words.text("picture.you"), work.app.titles.in_language(words.language)
+    you, title = words.text("picture.you"), context.app.titles.in_language(words.language)
     nodes = [
         Node(one.label, "Thing", 1.0, {you: 1.0}) for one in stated if (one.kind, one.stance) == ("phrase", "more")
     ]
@@ -198,3 +198,6 @@ def draw(work: RequestContext) -> Commit:
         return lambda _turn: None
     picture = Attachment("picture", "interests.png", interest_graph(words, nodes, len(nodes)))
     return lambda turn: turn.send(attachment=picture, silent=True)
+
+
+PICTURE = RequestKind("picture", draw, "reports")

@@ -2,30 +2,23 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import msgspec
 
+from bot.collecting.gather import gather
 from bot.conversation import admission, limits
 from bot.conversation.commands import membership, pages
 from bot.conversation.commands.preferences import is_usable, put_phrase
-from bot.conversation.commands.settings import describe_next, describe_schedule, offer_time
+from bot.conversation.commands.timing import offer_time
 from bot.conversation.i18n import Piece, in_catalogue, join, plain, shorten
-from bot.conversation.lookup import (
-    Lookup,
-    accounts_or_items,
-    addresses_on,
-    explain_lookup,
-    explain_problem,
-    is_address,
-    is_file_name,
-    label_with_source,
-    look_up,
-    may_be_a_name,
-    split_list,
-)
-from bot.conversation.request import Commit, Next, RequestContext
+from bot.conversation.lookup import Lookup, addresses_on, look_up
+from bot.conversation.parsing.lists import accounts_or_items, is_address, is_file_name, may_be_a_name, split_list
+from bot.conversation.rendering.accounts import explain_lookup, explain_problem, label_with_source
+from bot.conversation.rendering.schedule import describe_next, describe_schedule
+from bot.conversation.request import Commit, Next, RequestContext, RequestKind
 from bot.conversation.turn import Turn
 from bot.digests.page import PlannedPage
 from bot.messages import Span
@@ -85,7 +78,7 @@ def _begin(turn: Turn, named: list[str], topics: list[str]) -> None:
         return
     if not any(map(str.isalnum, "".join(named + topics))) or not all(is_usable(turn, one) for one in topics):
         turn.ask(turn.words("join.ask"), typed="subscribe")
-    elif turn.request("join", "lookups", accounts=named, topics=topics):
+    elif JOIN.ask(turn, accounts=named, topics=topics):
         for topic in topics:
             put_phrase(turn, topic, "more")
         names = turn.words.listing(shorten(one, 60) for one in named or topics)
@@ -99,15 +92,15 @@ def reopen(turn: Turn) -> None:
         turn.send(join([turn.words("member.resumed"), describe_next(turn)], " "), silent=True)
 
 
-def gather_accounts(work: RequestContext) -> Commit:
-    lookups = look_up(work.app, work.subscriber.id, work.details["accounts"])
+def gather_accounts(context: RequestContext) -> Commit:
+    lookups = look_up(context.app, context.subscriber.id, context.details["accounts"])
     found = [lookup.account for lookup in lookups if lookup.account]
     errors: dict[str, SourceError] = {}
-    if (found or work.details["topics"]) and work.step(lambda turn: _tie(turn, found)):
-        errors = gather_with_progress(work)
+    if (found or context.details["topics"]) and context.step(lambda turn: _tie(turn, found)):
+        errors = gather_with_progress(context)
     hidden = [one for one in found if one.key in errors and errors[one.key].problem in ("protected", "suspended")]
 
-    def finish(turn: Turn) -> Next | None:
+    def commit(turn: Turn) -> Next | None:
         ties.remove(turn.connection, turn.id, "own", (account.key for account in hidden))
         notes = [explain_lookup(turn, lookup) for lookup in lookups if not lookup.found]
         notes += [
@@ -116,15 +109,15 @@ def gather_accounts(work: RequestContext) -> Commit:
             if one.key in errors
         ]
         unsure = next((lookup for lookup in lookups if len(lookup.found) > 1), None)
-        if not work.details["topics"] and len(hidden) == len(found):
+        if not context.details["topics"] and len(hidden) == len(found):
             _ask_again(turn, notes, unsure or lookups[0])
             return None
         if unsure:
             notes.append(turn.words("join.unsure", name=unsure.typed, choices=", ".join(map(str, unsure.found))))
         read = [one for one in found if one.key not in errors]
-        return welcome_next([one.label for one in read], [one.key for one in read], notes, work.details["topics"])
+        return welcome_next([one.label for one in read], [one.key for one in read], notes, context.details["topics"])
 
-    return finish
+    return commit
 
 
 def _tie(turn: Turn, found: Sequence[Account]) -> None:
@@ -136,18 +129,16 @@ def _tie(turn: Turn, found: Sequence[Account]) -> None:
         turn.progress(turn.words("join.reading", name=turn.words.listing(one.label for one in found)))
 
 
-def gather_with_progress(work: RequestContext) -> dict[str, SourceError]:
-    from bot.collecting.gather import gather
-
+def gather_with_progress(context: RequestContext) -> dict[str, SourceError]:
     shown_at = time.monotonic()
 
     def show(done: int, total: int) -> None:
         nonlocal shown_at
         if done < total and time.monotonic() - shown_at > _SECONDS_BETWEEN_STEPS:
             shown_at = time.monotonic()
-            work.progress(lambda words: words("join.gathering", done=done, total=total))
+            context.progress(lambda words: words("join.gathering", done=done, total=total))
 
-    return gather(work.app, work.subscriber.id, show)
+    return gather(context.app, context.subscriber.id, show)
 
 
 def _ask_again(turn: Turn, notes: Sequence[Piece], lookup: Lookup) -> None:
@@ -164,17 +155,19 @@ def welcome_next(
     names: Sequence[str], keys: Sequence[str], notes: Sequence[Sequence[Span]], topics: Sequence[str] = ()
 ) -> Next:
     details = {"names": names, "keys": keys, "notes": [plain(note) for note in notes], "topics": topics}
-    return Next("welcome", msgspec.to_builtins(details))
+    return Next(WELCOME.name, msgspec.to_builtins(details))
 
 
-def welcome(work: RequestContext) -> Commit:
+def welcome(context: RequestContext) -> Commit:
     """Says what was found. The first digest follows, unless digests have already begun."""
     from bot.digests.profiles import rebuild
 
-    rebuild(work.app, work.subscriber.id)
-    if work.subscriber.status == "joining":
-        return pages.make_page(send_first, work)
-    return lambda turn: turn.conclude(*work.details["notes"], _findings(turn, work.details), turn.words("join.added"))
+    rebuild(context.app, context.subscriber.id)
+    if context.subscriber.status == "joining":
+        return pages.make_page(send_first, context)
+    return lambda turn: turn.conclude(
+        *context.details["notes"], _findings(turn, context.details), turn.words("join.added")
+    )
 
 
 def send_first(details: dict[str, Any], page: PlannedPage, turn: Turn) -> None:
@@ -217,3 +210,8 @@ def _findings(turn: Turn, details: dict[str, Any]) -> list[Span]:
     elif not top and not any(one.stance == "more" for one in preferences.of(turn.connection, turn.id)):
         lines.append(words("join.too_little"))
     return join(lines, "\n")
+
+
+JOIN = RequestKind("join", gather_accounts, "lookups", cancel_on_stop=True)
+WELCOME = RequestKind("welcome", welcome, needs_models=True, cancel_on_stop=True)
+WELCOME_RECHECK = RequestKind("welcome_recheck", partial(pages.recheck, send_first), cancel_on_stop=True)

@@ -5,9 +5,11 @@ from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from bot.conversation import limits
-from bot.conversation.commands.settings import apply_schedule, describe_moment, describe_next
+from bot.conversation.commands.timing import apply_schedule
 from bot.conversation.i18n import join, shorten
+from bot.conversation.parsing import keywords
 from bot.conversation.parsing.times import parse_weekdays
+from bot.conversation.rendering.schedule import describe_moment, describe_next
 from bot.conversation.turn import Turn
 from bot.schedule import local_date
 from engine.text.casing import fold
@@ -16,16 +18,17 @@ from storage.people import dialogues, erasure
 from storage.people.dialogues import Choice
 from storage.people.subscribers import Status
 
-_DAYS_IN = {"d": 1, "g": 1, "w": 7, "h": 7, "m": 30, "a": 30}
-_DURATION = re.compile(r"(?:for )?(\d{1,4}|an?|one|bir)? ?(d|days?|gun|w|weeks?|hafta|months?|ay)?")
-_UNTIL = re.compile(r"(?:until|till) (\w+)|(\w+?)'?y?[ae] kadar")
-# Requests that would end in a digest.
-_SENDING = ["fetch", "page", "join", "upload", "welcome", "daily", "page_recheck", "welcome_recheck", "daily_recheck"]
+_DAYS_IN = keywords.meanings("days_in")
+_DURATION = re.compile(
+    rf"(?:{keywords.pattern('pauses.for')} )?(\d{{1,4}}|{keywords.pattern('pauses.one')})? ?({'|'.join(_DAYS_IN)})?"
+)
+_UNTIL = re.compile(keywords.pattern("pauses.until"))
 
 
 def _stop(turn: Turn, status: Status, until: datetime | None = None) -> None:
-    turn.reschedule(status=status, asked_at=None, resume_at=until)
-    requests.cancel(turn.connection, turn.id, _SENDING)
+    apply_schedule(turn, status=status, asked_at=None, resume_at=until)
+    cancelled = [kind.name for kind in turn.app.request_kinds.values() if kind.cancel_on_stop]
+    requests.cancel(turn.connection, turn.id, cancelled)
     outbox.drop_digests(turn.connection, turn.subscriber.chat)
 
 
@@ -37,12 +40,12 @@ def _end_of_pause(turn: Turn, typed: str) -> datetime | None:
     """`3`, `2 weeks` or `until Monday`, whose own digest is then sent."""
     text = " ".join(fold(typed).strip(".!").split())
     if text and (found := _DURATION.fullmatch(text)):
-        days = (int(found[1]) if (found[1] or "").isdigit() else 1) * _DAYS_IN[(found[2] or "d")[0]]
+        days = (int(found[1]) if (found[1] or "").isdigit() else 1) * int(_DAYS_IN.get(found[2], 1))
         return turn.now + timedelta(days=days) if 1 <= days <= limits.PAUSE_DAYS else None
     if not (found := _UNTIL.fullmatch(text)):
         return None
-    day, today = found[1] or found[2], local_date(turn.subscriber, turn.now)
-    if day in ("tomorrow", "yarin"):
+    day, today = "".join(found.groups("")), local_date(turn.subscriber, turn.now)
+    if day in keywords.words("pauses.tomorrow"):
         days = 1
     elif len(weekdays := parse_weekdays(day)) == 1:
         days = (weekdays[0] - today.weekday() - 1) % 7 + 1

@@ -1,15 +1,17 @@
 """/now and /more, and the stages that every page goes through: fetch, plan, recheck, record."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import Any
 
 import msgspec
 
+from bot.collecting.gather import freshen
 from bot.collecting.recheck import gone_among, is_fresh
 from bot.conversation.rendering.cards import present
-from bot.conversation.request import Commit, Next, RequestContext
+from bot.conversation.request import Commit, Next, RequestContext, RequestKind
 from bot.conversation.turn import Turn
 from bot.digests.app import DigestsApp
 from bot.digests.page import PlannedPage
@@ -40,29 +42,27 @@ def is_running(turn: Turn) -> bool:
 
 
 def now(turn: Turn, _typed: str) -> None:
-    _request(turn, "fetch", "digests", more=False)
+    _request(turn, FETCH, more=False)
 
 
 def more(turn: Turn) -> None:
     has_digest = digests.latest(turn.connection, turn.id) is not None
-    _request(turn, "page" if has_digest else "fetch", "pages", more=has_digest)
+    _request(turn, PAGE if has_digest else replace(FETCH, allowance=PAGE.allowance), more=has_digest)
 
 
-def _request(turn: Turn, kind: str, allowance: str, more: bool) -> None:
+def _request(turn: Turn, kind: RequestKind, more: bool) -> None:
     if not is_running(turn):
         return
-    if any(one.kind in ("fetch", "page", "page_recheck") for one in requests.of(turn.connection, turn.id)):
+    if any(one.kind in (FETCH.name, PAGE.name, PAGE_RECHECK.name) for one in requests.of(turn.connection, turn.id)):
         turn.confirm(turn.words("ask.patience"))
-    elif turn.request(kind, allowance, more=more) and turn.features.edits:
+    elif kind.ask(turn, more=more) and turn.features.edits:
         turn.progress(turn.words("digest.working"), first=True)
 
 
-def fetch(work: RequestContext) -> Commit:
+def fetch(context: RequestContext) -> Commit:
     """Waits on the network here, so that the few processes that rank never do."""
-    from bot.collecting.gather import freshen
-
-    freshen(work.app, work.subscriber.id)
-    return lambda _turn: Next("page", work.details)
+    freshen(context.app, context.subscriber.id)
+    return lambda _turn: Next(PAGE.name, context.details)
 
 
 def plan(app: DigestsApp, subscriber: Subscriber, kind: str, details: dict[str, Any], send: Send) -> Commit:
@@ -75,19 +75,19 @@ def plan(app: DigestsApp, subscriber: Subscriber, kind: str, details: dict[str, 
     return lambda _turn: Next(f"{kind}_recheck", details | {"page": msgspec.to_builtins(page)})
 
 
-def make_page(send: Send, work: RequestContext) -> Commit:
-    return plan(work.app, work.subscriber, work.request.kind, work.details, send)
+def make_page(send: Send, context: RequestContext) -> Commit:
+    return plan(context.app, context.subscriber, context.request.kind, context.details, send)
 
 
-def recheck(send: Send, work: RequestContext) -> Commit:
+def recheck(send: Send, context: RequestContext) -> Commit:
     """A page that shows a deleted post is planned again: a post that quoted it may now deserve its place."""
-    details = dict(work.details)
+    details = dict(context.details)
     page, plans = msgspec.convert(details.pop("page"), PlannedPage), details.get("plans", 1)
-    gone = gone_among(work.app, page.post_ids, work.subscriber.id)
+    gone = gone_among(context.app, page.post_ids, context.subscriber.id)
     if not gone or plans >= MOST_PLANS:
         return partial(send, details, page.without(gone))
     details |= {"gone": [*details.get("gone", ()), *sorted(gone)], "plans": plans + 1}
-    return lambda _turn: Next(work.request.kind.removesuffix("_recheck"), details)
+    return lambda _turn: Next(context.request.kind.removesuffix("_recheck"), details)
 
 
 def send_asked(_details: dict[str, Any], page: PlannedPage, turn: Turn) -> None:
@@ -102,3 +102,11 @@ def send_daily(details: dict[str, Any], page: PlannedPage, turn: Turn) -> None:
 
 def deliver(turn: Turn, page: PlannedPage, replaces: str = "", day: date | None = None) -> None:
     present(turn, page, record(turn.app, turn.connection, turn.subscriber, page, day), replaces)
+
+
+FETCH = RequestKind("fetch", fetch, "digests", cancel_on_stop=True)
+PAGE = RequestKind("page", partial(make_page, send_asked), "pages", needs_models=True, cancel_on_stop=True)
+PAGE_RECHECK = RequestKind("page_recheck", partial(recheck, send_asked), cancel_on_stop=True)
+DAILY = RequestKind("daily", partial(make_page, send_daily), needs_models=True, cancel_on_stop=True)
+# Thousands can fall due at once.
+DAILY_RECHECK = RequestKind("daily_recheck", partial(recheck, send_daily), cancel_on_stop=True, urgent=False)

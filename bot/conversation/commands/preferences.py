@@ -10,8 +10,11 @@ from rapidfuzz import process
 from bot.conversation import limits
 from bot.conversation.i18n import Piece, join, shorten
 from bot.conversation.known_accounts import accounts_named
-from bot.conversation.lookup import explain_lookup, is_address, look_up, may_be_a_name, split_list
-from bot.conversation.request import Commit, RequestContext
+from bot.conversation.lookup import look_up
+from bot.conversation.parsing import keywords
+from bot.conversation.parsing.lists import is_address, may_be_a_name, split_list
+from bot.conversation.rendering.accounts import explain_lookup
+from bot.conversation.request import Commit, RequestContext, RequestKind
 from bot.conversation.turn import Turn
 from bot.messages import Span
 from engine.knowledge.keys import alias_key
@@ -22,8 +25,6 @@ from storage.people.dialogues import Choice
 
 _QUOTES = "\"'“”‘’«»"
 _MUTES_AS_BUTTONS = 20
-_TURKISH_ENDING = re.compile(r"(?<=\w)['’][yn]?[ıiuü]$", re.I)
-_EVERYTHING = ("all", "everything", "hepsi", "hepsini", "tumu", "tumunu")
 
 
 class Subject(NamedTuple):
@@ -85,27 +86,30 @@ def apply(turn: Turn, subjects: Sequence[Subject], stance: Stance) -> None:
     if not (done := [subject for subject in subjects if put(turn, subject, stance)]):
         return
     names = list(dict.fromkeys(subject.shown(turn) for subject in done))
-    text = turn.words(f"wish.{stance}", name=turn.words.listing(names))
+    text = turn.words(f"preference.{stance}", name=turn.words.listing(names))
     if len(done) == 1 and turn.features.buttons:
-        turn.offer(text, [Choice(turn.words.text("wish.undo"), f"unwish {done[0].tag}")])
+        turn.offer(text, [Choice(turn.words.text("preference.undo"), f"unwish {done[0].tag}")])
     else:
-        turn.send(join([text, turn.words("wish.how_to_unmute", name=names[0]) if stance == "muted" else ""], " "))
+        turn.send(join([text, turn.words("preference.how_to_unmute", name=names[0]) if stance == "muted" else ""], " "))
 
 
 def _names(turn: Turn, typed: str) -> list[str]:
     """Turkish puts an ending on what a verb acts on: `sustur Trump'ı` is about Trump."""
-    items = split_list(typed)
-    return [_TURKISH_ENDING.sub("", item) for item in items] if turn.subscriber.language == "tr" else items
+    ending = keywords.pattern("objects.ending", turn.subscriber.language)
+    return [re.sub(rf"(?<=\w){ending}$", "", item, flags=re.I) for item in split_list(typed)]
 
 
-def wish(stance: Stance, turn: Turn, typed: str) -> None:
+def state(stance: Stance, turn: Turn, typed: str) -> None:
     command = {"more": "like", "less": "less", "muted": "mute"}[stance]
     # Quotes keep a name with a comma in one piece.
     is_quoted = typed[:1] in _QUOTES and typed[-1:] in _QUOTES and not re.search('["“”]', typed[1:-1])
-    items = [typed] if typed and is_quoted else _names(turn, re.sub(r"^of ", "", typed))
+    items = (
+        [typed] if typed and is_quoted else _names(turn, re.sub(f"^{keywords.pattern('objects.before')} ", "", typed))
+    )
     if not items:
         turn.ask(
-            join([_mutes(turn) if stance == "muted" else "", turn.words(f"wish.ask_{stance}")], "\n"), typed=command
+            join([_mutes(turn) if stance == "muted" else "", turn.words(f"preference.ask_{stance}")], "\n"),
+            typed=command,
         )
         return
     if len(items) > limits.AT_ONCE:
@@ -131,21 +135,21 @@ def wish(stance: Stance, turn: Turn, typed: str) -> None:
             new_phrases.append(phrase(item).label)
     apply(turn, subjects, stance)
     if new_phrases:
-        turn.request("spelling", "", phrases=new_phrases, stance=stance)
+        turn.app.request_kinds["spelling"].ask(turn, phrases=new_phrases, stance=stance)
     if unknown_accounts:
-        turn.request("authors", "lookups", accounts=unknown_accounts, stance=stance)
+        AUTHORS.ask(turn, accounts=unknown_accounts, stance=stance)
 
 
-def find_authors(work: RequestContext) -> Commit:
-    lookups = look_up(work.app, work.subscriber.id, work.details["accounts"])
+def find_authors(context: RequestContext) -> Commit:
+    lookups = look_up(context.app, context.subscriber.id, context.details["accounts"])
 
-    def finish(turn: Turn) -> None:
+    def commit(turn: Turn) -> None:
         found = [account for lookup in lookups for account in lookup.found.values()]
-        apply(turn, [Subject("author", account.key, account.label) for account in found], work.details["stance"])
+        apply(turn, [Subject("author", account.key, account.label) for account in found], context.details["stance"])
         if failed := [explain_lookup(turn, lookup) for lookup in lookups if not lookup.found]:
             turn.send(*failed)
 
-    return finish
+    return commit
 
 
 def _muted(turn: Turn) -> list[Subject]:
@@ -154,34 +158,41 @@ def _muted(turn: Turn) -> list[Subject]:
 
 def _mutes(turn: Turn) -> list[Span]:
     names = [subject.shown(turn) for subject in _muted(turn)]
-    return turn.words("wish.mutes", names=", ".join(names)) if names else []
+    return turn.words("preference.mutes", names=", ".join(names)) if names else []
 
 
 def unmute(turn: Turn, typed: str) -> None:
     muted = _muted(turn)
     if not muted:
-        turn.say("wish.no_mutes")
+        turn.say("preference.no_mutes")
         return
     wanted = {comparable(item) for item in (typed, *_names(turn, typed))}
     authors = {account.key for item in split_list(typed) for account in accounts_named(turn, item, strangers=True)}
     named = [
         one for one in muted if wanted & {comparable(one.label), comparable(one.shown(turn))} or one.key in authors
     ]
-    if chosen := named or (muted if fold(typed) in _EVERYTHING else []):
+    if chosen := named or (muted if fold(typed) in keywords.words("phrases.everything") else []):
         for subject in chosen:
             drop(turn, subject)
-        turn.say("wish.unmuted", name=turn.words.listing(dict.fromkeys(subject.shown(turn) for subject in chosen)))
+        turn.say(
+            "preference.unmuted", name=turn.words.listing(dict.fromkeys(subject.shown(turn) for subject in chosen))
+        )
         return
     nearest = process.extract(fold(typed), [fold(one.label) for one in muted], limit=_MUTES_AS_BUTTONS)
     choices = [Choice(muted[place].shown(turn), f"unwish {muted[place].tag}") for _, _, place in nearest]
-    complaint: Piece = turn.words("wish.not_muted", typed=shorten(typed, 60)) if typed else ""
-    turn.ask(join([complaint, turn.words("wish.ask_unmute")], " "), choices, typed="unmute")
+    complaint: Piece = turn.words("preference.not_muted", typed=shorten(typed, 60)) if typed else ""
+    turn.ask(join([complaint, turn.words("preference.ask_unmute")], " "), choices, typed="unmute")
 
 
-def unwish(turn: Turn, tag: str) -> None:
+def undo(turn: Turn, tag: str) -> None:
     stated = preferences.of(turn.connection, turn.id)
     if found := next((one for one in stated if subject_of(one).tag == tag), None):
         drop(turn, subject_of(found))
-        turn.say("wish.unmuted" if found.stance == "muted" else "wish.undone", name=subject_of(found).shown(turn))
+        turn.say(
+            "preference.unmuted" if found.stance == "muted" else "preference.undone", name=subject_of(found).shown(turn)
+        )
     else:
-        turn.confirm(turn.words("wish.already_undone"))
+        turn.confirm(turn.words("preference.already_undone"))
+
+
+AUTHORS = RequestKind("authors", find_authors, "lookups")

@@ -8,10 +8,11 @@ from bot.conversation import limits
 from bot.conversation.commands import preferences
 from bot.conversation.commands.preferences import Subject
 from bot.conversation.i18n import Words, join, shorten
-from bot.conversation.parsing.rating_parser import FACES, Verdict, of_emoji, parse_verdict
+from bot.conversation.parsing.rating_parser import FACES, TypedRating, of_emoji, parse_rating
 from bot.conversation.rendering.cards import card_buttons
+from bot.conversation.rendering.keyboards import Keyboard, keyboard
 from bot.conversation.rendering.titles import retitled
-from bot.conversation.turn import Keyboard, Turn, keyboard
+from bot.conversation.turn import Turn
 from bot.digests.rating import rate
 from bot.messages import Button, Reacted, Span
 from engine.reasons import Reason
@@ -38,8 +39,8 @@ def card_answered(turn: Turn) -> Card | None:
     return card_by_id(turn, turn.subject.removeprefix("card:"))
 
 
-def _set(turn: Turn, card: Card, verdict: Verdict) -> list[Span]:
-    value = None if verdict == "undo" else verdict
+def _set(turn: Turn, card: Card, rating: TypedRating) -> list[Span]:
+    value = None if rating == "undo" else rating
     moved = retitled(rate(turn.app, turn.connection, turn.id, card, value), turn.title)
     if turn.features.buttons and value != card.rating:
         _show_buttons(turn, card, card_buttons(turn.words, replace(card, rating=value)))
@@ -60,18 +61,18 @@ def _show_buttons(turn: Turn, card: Card, buttons: Keyboard) -> None:
 
 def press(turn: Turn, data: str) -> None:
     card_id, _, choice = data.partition(" ")
-    card, verdict = card_by_id(turn, card_id), parse_verdict(choice)
-    turn.confirm(_set(turn, card, verdict) if card and verdict is not None else turn.words("card.gone"))
+    card, rating = card_by_id(turn, card_id), parse_rating(choice)
+    turn.confirm(_set(turn, card, rating) if card and rating is not None else turn.words("card.gone"))
 
 
 def reply(turn: Turn, text: str) -> None:
-    card, verdict = card_answered(turn), parse_verdict(text)
+    card, rating = card_answered(turn), parse_rating(text)
     if not card:
         turn.say("card.gone")
-    elif verdict is None:
+    elif rating is None:
         turn.say("rating.unclear")
     else:
-        turn.confirm(_set(turn, card, verdict))
+        turn.confirm(_set(turn, card, rating))
 
 
 def react(turn: Turn, reaction: Reacted) -> None:
@@ -84,16 +85,16 @@ def react(turn: Turn, reaction: Reacted) -> None:
         _set(turn, card, "undo")
 
 
-def rate_numbered(turn: Turn, rated: Sequence[tuple[int, Verdict]]) -> None:
+def rate_numbered(turn: Turn, rated: Sequence[tuple[int, TypedRating]]) -> None:
     if len(rated) > limits.AT_ONCE:
         turn.say("limit.at_once", most=limits.AT_ONCE)
         return
     cards = {card.number: card for card in digests.latest_cards(turn.connection, turn.id)}
     lines = [
-        join([f"{number}. ", _set(turn, cards[number], verdict)])
+        join([f"{number}. ", _set(turn, cards[number], rating)])
         if number in cards
         else turn.words("card.no_such_number", number=number)
-        for number, verdict in dict(rated).items()
+        for number, rating in dict(rated).items()
     ]
     turn.send(join(lines, "\n"))
 

@@ -9,7 +9,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from bot.conversation.commands.preferences import Subject, apply, drop, phrase, put
-from bot.conversation.request import Commit, RequestContext
+from bot.conversation.request import Commit, RequestContext, RequestKind
 from bot.conversation.turn import Turn
 from engine.knowledge.keys import alias_key, display_name
 from engine.knowledge.values import Kind
@@ -28,12 +28,12 @@ TITLES_PER_WORD = 3000
 _PROPER = Kind.TITLE | Kind.SHORT_TITLE | Kind.SURNAME | Kind.INITIALS | Kind.OWN
 
 
-def check(work: RequestContext) -> Commit:
+def check(context: RequestContext) -> Commit:
     """Offer names for a misspelt phrase, and widen a mute to the entity that it names, under all its aliases."""
 
-    loaded, typed, stance = work.app.models(), work.details["phrases"], work.details["stance"]
-    with work.app.db.connect() as connection:
-        seen = [*search.recent_entity_names(connection), *profiles.entity_names(connection, work.subscriber.id)]
+    loaded, typed, stance = context.app.models(), context.details["phrases"], context.details["stance"]
+    with context.app.db.connect() as connection:
+        seen = [*search.recent_entity_names(connection), *profiles.entity_names(connection, context.subscriber.id)]
     names = {
         form: Subject("entity", key, name)
         for key, name in seen
@@ -47,7 +47,7 @@ def check(work: RequestContext) -> Commit:
         if stance == "muted" and text not in doubts and mention.linked and mention.end - mention.start == len(text)
     }
 
-    def finish(turn: Turn) -> None:
+    def commit(turn: Turn) -> None:
         standing = {one.key for one in preferences.of(turn.connection, turn.id) if one.stance == stance}
         for text, entity in entities.items():
             if phrase(text).key in standing and entity.key not in standing:
@@ -59,9 +59,9 @@ def check(work: RequestContext) -> Commit:
                 for text in unsure
                 for meant in doubts[text]
             ]
-            turn.ask(turn.words("wish.did_you_mean", typed=turn.words.listing(unsure)), choices)
+            turn.ask(turn.words("preference.did_you_mean", typed=turn.words.listing(unsure)), choices)
 
-    return finish
+    return commit
 
 
 def take_suggestion(turn: Turn, stored: str) -> None:
@@ -103,3 +103,6 @@ def _aliases_near(key: str, knowledge: "KnowledgeBase") -> Iterator[str]:
         yield from filter(knowledge.has_alias, (head + slip for slip in slips))
     for word in words if len(words) > 1 else ():
         yield from knowledge.titles_containing(word, TITLES_PER_WORD)
+
+
+SPELLING = RequestKind("spelling", check, needs_models=True, fails_quietly=True)

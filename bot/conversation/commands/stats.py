@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import date, timedelta
 
 from bot.conversation.i18n import Words, join
-from bot.conversation.request import Commit, RequestContext
+from bot.conversation.request import Commit, RequestContext, RequestKind
 from bot.conversation.turn import Turn
 from bot.digests.rating import quality
 from bot.messages import Attachment
@@ -30,23 +30,26 @@ def show(turn: Turn, _typed: str) -> None:
     has_chart = len({local_date(turn.subscriber, card.sent_at) for card in rated}) > 1
     turn.send(join(lines, "\n"), words("stats.chart_later") if turn.features.files and not has_chart else "")
     if turn.features.files and has_chart:
-        turn.request("chart", "reports")
+        CHART.ask(turn)
 
 
-def draw(work: RequestContext) -> Commit:
+def draw(context: RequestContext) -> Commit:
     from bot.conversation.rendering.pictures import quality_chart
 
-    with work.app.db.connect() as connection:
-        rated = digests.rated_cards(connection, work.subscriber.id)
+    with context.app.db.connect() as connection:
+        rated = digests.rated_cards(connection, context.subscriber.id)
     if not rated:
         return lambda _turn: None
-    days = [local_date(work.subscriber, card.sent_at) for card in rated]
+    days = [local_date(context.subscriber, card.sent_at) for card in rated]
     is_weekly = len(set(days)) > MOST_POINTS
     periods: defaultdict[date, list[RatedCard]] = defaultdict(list)
     for day, card in zip(days, rated, strict=True):
         periods[day - timedelta(days=day.weekday() * is_weekly)].append(card)
     shown = sorted(periods)[-MOST_POINTS:]
-    words, measured = Words(work.subscriber.language), [quality(periods[start]) for start in shown]
+    words, measured = Words(context.subscriber.language), [quality(periods[start]) for start in shown]
     series = {words.text(f"stats.line_{name}"): [getattr(one, name) for one in measured] for name in MEASURES}
     chart = Attachment("picture", "stats.png", quality_chart(words, shown, series))
     return lambda turn: turn.send(attachment=chart, silent=True)
+
+
+CHART = RequestKind("chart", draw, "reports")

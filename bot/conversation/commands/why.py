@@ -4,7 +4,7 @@ from bot.conversation.commands import pages, rating
 from bot.conversation.i18n import join
 from bot.conversation.rendering.reasons import term_by_term
 from bot.conversation.rendering.titles import retitled
-from bot.conversation.request import Commit, RequestContext
+from bot.conversation.request import Commit, RequestContext, RequestKind
 from bot.conversation.turn import Turn
 from bot.sources.addresses import PostLink, bluesky_post_id, comparable_url, parse_post_link
 from engine.posts import source_of
@@ -18,7 +18,7 @@ def why(turn: Turn, typed: str) -> None:
     link = next((word for word in typed.split() if parse_post_link(word) or word.startswith("file:")), "")
     if link:
         if pages.is_running(turn):
-            turn.request("why_not", "reports", link=link)
+            WHY_NOT.ask(turn, link=link)
     elif rating.is_about_card(turn):
         _explain(turn, rating.card_answered(turn))
     elif number.isascii() and number.isdigit() and len(number) < 5:
@@ -44,9 +44,9 @@ def _explain(turn: Turn, card: Card | None, opening: str = "") -> None:
     turn.send(opening, join([title, terms], "\n"), words("why.exploring") * card.exploring)
 
 
-def _post_ids(work: RequestContext, link: PostLink) -> list[str]:
+def _post_ids(context: RequestContext, link: PostLink) -> list[str]:
     """The stored posts that the link is to, or that carry it."""
-    with work.app.db.connect() as connection:
+    with context.app.db.connect() as connection:
         ids = list(link.ids)
         if link.bluesky:
             authors = (
@@ -63,20 +63,20 @@ def _post_ids(work: RequestContext, link: PostLink) -> list[str]:
         ]
 
 
-def find_out(work: RequestContext) -> Commit:
+def find_out(context: RequestContext) -> Commit:
     from bot.digests.planning import why_not
 
-    typed = work.details["link"]
-    ids = _post_ids(work, parse_post_link(typed) or PostLink((typed,), typed))
+    typed = context.details["link"]
+    ids = _post_ids(context, parse_post_link(typed) or PostLink((typed,), typed))
     if not ids:
         return lambda turn: turn.say("why.unknown")
-    with work.app.db.connect() as connection:
-        card = digests.card_showing(connection, work.subscriber.id, ids)
+    with context.app.db.connect() as connection:
+        card = digests.card_showing(connection, context.subscriber.id, ids)
     if card:
         return lambda turn: _explain(turn, card, turn.words.text("why.was_sent"))
-    verdict, terms = why_not(work.app, work.subscriber, ids)
+    verdict, terms = why_not(context.app, context.subscriber, ids)
 
-    def finish(turn: Turn) -> None:
+    def commit(turn: Turn) -> None:
         words = turn.words
         outcome = words(f"why.{verdict.outcome}", name=verdict.label)
         if terms and verdict.outcome not in ("own", "muted", "language", "already_sent"):
@@ -86,4 +86,7 @@ def find_out(work: RequestContext) -> Commit:
         else:
             turn.send(outcome)
 
-    return finish
+    return commit
+
+
+WHY_NOT = RequestKind("why_not", find_out, "reports", needs_models=True)

@@ -1,4 +1,4 @@
-"""Commands as people type them: in any letter case, with or without the slash, in English or Turkish."""
+"""Commands as people type them: in any letter case, with or without the slash, in any of our languages."""
 
 import re
 from typing import NamedTuple
@@ -6,36 +6,19 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from bot.conversation.i18n import LANGUAGES
+from bot.conversation.parsing import keywords
 from engine.text.casing import fold
 
-# In the order of Telegram's menu, each with the other words that mean it.
-COMMANDS = {
-    "now": "digest simdi ozet",
-    "more": "next daha",
-    "interests": "interest profile ilgiler ilgilerim",
-    "like": "begen",
-    "mute": "sustur",
-    "unmute": "susturma",
-    "friends": "following arkadaslar",
-    "follow": "takip",
-    "unfollow": "birak",
-    "why": "neden niye",
-    "time": "timezone saat",
-    "settings": "setting ayarlar",
-    "stats": "statistics istatistik",
-    "pause": "duraklat",
-    "resume": "continue unpause devam",
-    "subscribe": "abone",
-    "unsubscribe": "stop dur",
-    "export": "aktar",
-    "delete": "sil",
-    "help": "commands yardim",
-    "start": "basla",
-}
-UNLISTED = {"language": "dil", "less": "azalt", "cancel": "iptal vazgec"}
+# In the order of Telegram's menu.
+COMMANDS = (
+    *("now", "more", "interests", "like", "mute", "unmute", "friends", "follow", "unfollow", "why", "time"),
+    *("settings", "stats", "pause", "resume", "subscribe", "unsubscribe", "export", "delete", "help", "start"),
+)
+UNLISTED = ("language", "less", "cancel")
 TAKE_NO_ARGUMENT = ("now", "friends", "stats", "resume", "unsubscribe", "export", "delete", "start", "cancel")
-_COURTESY = re.compile(r"(?:please|pls|lutfen)[\s.!]*")
-_NAMES = {word: name for name, others in (COMMANDS | UNLISTED).items() for word in (name, *others.split())}
+_COURTESY = re.compile(rf"{keywords.pattern('phrases.please')}[\s.!]*")
+_NAMES = {word: name for name in COMMANDS + UNLISTED for word in (name, *keywords.words(f"commands.{name}"))}
 _COMMAND = re.compile(r"[\s\u200b-\u200f\ufeff]*([/／\\!]\s*)?([^\W\d_]+)(?:@\w+)?(?:[.!?]*\s*$|[\s:=,]+)(.*)", re.S)
 
 
@@ -52,13 +35,16 @@ def parse_command(text: str) -> Command | None:
     if not found:
         return None
     word = fold(found[2])
-    argument = re.sub(r"^ol\b", "", found[3]) if word == "abone" else found[3]
-    argument = "" if _COURTESY.fullmatch(fold(argument)) or (word, fold(argument)) == ("daha", "fazla") else argument
+    argument = found[3]
+    for ending in keywords.section("command_endings").get(word, ()):
+        argument = re.sub(f"^{ending}", "", argument, flags=re.I)
+    argument = "" if _COURTESY.fullmatch(fold(argument)) else argument
     return Command(_NAMES.get(word, ""), argument.strip(), bool(found[1]), word) if found[1] or word in _NAMES else None
 
 
-def is_turkish(command: Command) -> bool:
-    return command.word in ("abone", "basla", "yardim")
+def language_of(command: Command) -> str:
+    """The language that a newcomer's command gives away, if any."""
+    return next((one for one in LANGUAGES if command.word in keywords.words("phrases.shows_language", one)), "")
 
 
 def nearest_command(word: str) -> str:

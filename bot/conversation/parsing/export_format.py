@@ -38,7 +38,7 @@ class Accounts(Struct):
     dropped: Annotated[list[Account], Meta(max_length=2 * limits.UPLOADED_FOLLOWS)] = []
 
 
-class Wish(Struct):
+class StatedPreference(Struct):
     kind: PreferenceKind
     key: Key
     label: Key
@@ -87,7 +87,7 @@ class Document(Struct):
     exported_at: Instant
     settings: Settings
     accounts: Accounts
-    preferences: Annotated[list[Wish], Meta(max_length=limits.PREFERENCES)] = []
+    preferences: Annotated[list[StatedPreference], Meta(max_length=limits.PREFERENCES)] = []
     ratings: Annotated[list[Rated], Meta(max_length=MOST_RATINGS)] = []
     interests: list[Weighted] = []
     """For people and other programs. A restore derives them again, as it does the friends."""

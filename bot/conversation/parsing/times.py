@@ -10,47 +10,26 @@ from importlib.resources import files
 from babel import Locale
 from rapidfuzz import fuzz, process
 
+from bot.conversation.i18n import LANGUAGES
+from bot.conversation.parsing import keywords
 from engine.text.casing import fold
 
-_LANGUAGES = ("en", "tr")
 _CLOSE_SPELLING = 80
 
 _OFFSET = re.compile(r"(?:(?<![\w/])(?:utc|gmt) ?|(?<![\w/]))([+-]) ?(\d{1,2})(?:[:.]?(\d\d))?\b")
-_CLOCK = re.compile(r"(?<![\w/+-])(\d{1,2})(?:[:.,h ]?(\d\d))?(?::00)?(?: ?([ap])\.?m\b\.?|h\b|'?[dt][ae]\b)?(?![\w:])")
-_NAMED_HOURS = {"noon": "12:00", "midday": "12:00", "midnight": "0:00", "gece yarisi": "0:00"}
-_MORNING = re.compile(r"\b(?:mornings?|sabah\w*)\b")
-_LATER = re.compile(r"\b(?:afternoons?|evenings?|aksam\w*|ogle\w*(?: sonra)?)\b")
-_NIGHT = re.compile(r"\b(?:nights?|gece\w*)\b")
-_FILLER = re.compile(r"\b(?:at|in|the|every|day|daily|please|time|zone|o'?clock|saat\w*|her|gun|ile|lutfen)\b|[,()]")
+_CLOCK = re.compile(
+    r"(?<![\w/+-])(\d{1,2})(?:[:.,h ]?(\d\d))?(?::00)?"
+    rf"(?: ?([ap])\.?m\b\.?|h\b|{keywords.pattern('clock.ending')}\b)?(?![\w:])"
+)
+_MORNING, _LATER, _NIGHT = (
+    re.compile(rf"\b{keywords.pattern(f'clock.{part}')}\b") for part in ("morning", "later", "night")
+)
+_FILLER = re.compile(rf"\b{keywords.pattern('padding.time')}\b|[,()]")
+_DAY_GROUPS = {"all": range(7), "work": range(5), "weekend": range(5, 7)}
 
-# What the time zone database lacks: abbreviations, and large cities that give no zone its name.
-_OTHER_NAMES = {
-    "UTC": "utc, gmt, z",
-    "America/New_York": "et, est, edt, eastern, nyc, washington, washington dc, boston, miami",
-    "America/Chicago": "ct, cst, cdt, central, houston, dallas, austin, texas",
-    "America/Denver": "mt, mst, mdt, mountain",
-    "America/Los_Angeles": "pt, pst, pdt, pacific, la, sf, san francisco, san diego, seattle, california",
-    "Europe/London": "bst, uk, england, scotland, britain, manchester, edinburgh, ingiltere",
-    "Europe/Berlin": "cet, cest, germany, almanya, munich, hamburg, frankfurt, cologne, koln, munih",
-    "Europe/Madrid": "barcelona",
-    "Europe/Rome": "milan",
-    "Europe/Zurich": "geneva",
-    "Europe/Athens": "eet, eest",
-    "Europe/Istanbul": "trt, tsi, ist, turkey, turkiye, ankara, izmir, bursa, antalya, adana, konya, trabzon",
-    "Asia/Kolkata": "ist, delhi, new delhi, mumbai, bangalore, bengaluru, chennai, hyderabad",
-    "Asia/Shanghai": "cst, china, beijing, shenzhen, pekin",
-    "Asia/Tokyo": "jst, osaka",
-    "Australia/Sydney": "aest, aedt, canberra",
-}
 # Etc/GMT zones exist only for whole hours. These places keep one offset all year.
 _BROKEN_OFFSETS = {210: "Asia/Tehran", 270: "Asia/Kabul", 330: "Asia/Kolkata", 345: "Asia/Kathmandu"}
 _BROKEN_OFFSETS |= {390: "Asia/Yangon", 570: "Australia/Darwin"}
-
-_DAY_GROUPS = {
-    r"every ?day|daily|all|her ?gun|hepsi": range(7),
-    r"week ?days?|work ?days?|hafta ?ici": range(5),
-    r"week ?ends?|hafta ?sonu": range(5, 7),
-}
 
 
 @dataclass(frozen=True)
@@ -71,7 +50,7 @@ def parse_when(typed: str) -> When:
         if not zone:
             return When(unclear=offset[0].upper())
         text = text.replace(offset[0], " ")
-    for name, clock in _NAMED_HOURS.items():
+    for name, clock in keywords.meanings("hours").items():
         text = re.sub(rf"\b{name}\b", clock, text)
     hour = None
     if found := _CLOCK.search(text):
@@ -126,14 +105,15 @@ def _places() -> dict[str, tuple[str, ...]]:
     cities = {zone.rpartition("/")[2]: [zone] for zone in sorted(all_zones()) if "/" in zone and "Etc/" not in zone}
     for country, _, zone, *_ in rows:
         cities[zone.rpartition("/")[2]] = [zone]
-        for locale in map(Locale, _LANGUAGES):
+        for locale in map(Locale, LANGUAGES):
             countries[locale.territories.get(country, country)].append(zone)
             cities.setdefault(locale.time_zones.get(zone, {}).get("city", zone), [zone])
     others: defaultdict[str, list[str]] = defaultdict(list)
-    for zone, names in _OTHER_NAMES.items():
-        for name in names.split(", "):
+    for zone, names in keywords.section("places").items():
+        for name in names:
             others[name].append(zone)
-    others["us"] = others["usa"] = others["abd"] = others["united states"] = [z for z in _OTHER_NAMES if "America" in z]
+    for name in keywords.words("countries.united_states"):
+        others[name] = [zone for zone in keywords.section("places") if "America" in zone]
     named = {**{zone: [zone] for zone in all_zones()}, **countries, **cities, **others}
     return {_place_key(name): tuple(dict.fromkeys(zones)) for name, zones in named.items()}
 
@@ -148,10 +128,11 @@ def zone_name(zone: str, language: str) -> str:
 def parse_weekdays(typed: str) -> tuple[int, ...]:
     """`weekdays`, `mon-fri`, `Sat, Sun` or `salı ve cuma`, with Monday as 0. Empty if anything is unclear."""
     text, days = fold(typed), set[int]()
-    for pattern, group in _DAY_GROUPS.items():
-        text, count = re.subn(rf"\b(?:{pattern})\b", " ", text)
+    for name, group in _DAY_GROUPS.items():
+        text, count = re.subn(rf"\b{keywords.pattern(f'weekdays.{name}')}\b", " ", text)
         days.update(group if count else ())
-    for part in re.sub(r"\s*(?:[-–]|\bto\b)\s*", "-", re.sub(r"[,;&]|\b(?:and|ve)\b", " ", text)).split():
+    text = re.sub(rf"[,;&]|\b{keywords.pattern('phrases.and')}\b", " ", text)
+    for part in re.sub(rf"\s*(?:[-–]|\b{keywords.pattern('weekdays.to')}\b)\s*", "-", text).split():
         ends = [_weekday(word) for word in part.split("-")]
         first, last = ends[0], ends[-1]
         if first is None or last is None:
@@ -163,7 +144,7 @@ def parse_weekdays(typed: str) -> tuple[int, ...]:
 def _weekday(word: str) -> int | None:
     names = [
         (fold(name), day)
-        for language in _LANGUAGES
+        for language in LANGUAGES
         for width in ("wide", "abbreviated")
         for day, name in Locale(language).days["format"][width].items()
     ]

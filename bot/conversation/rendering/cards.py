@@ -6,13 +6,14 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from bot.conversation.commands.settings import describe_moment
 from bot.conversation.i18n import Piece, Words, join, plain, shorten
-from bot.conversation.lookup import source_name
 from bot.conversation.parsing.rating_parser import FACES
+from bot.conversation.rendering.accounts import source_name
+from bot.conversation.rendering.keyboards import Keyboard
 from bot.conversation.rendering.reasons import explain
+from bot.conversation.rendering.schedule import describe_moment
 from bot.conversation.rendering.titles import retitled
-from bot.conversation.turn import Keyboard, Turn
+from bot.conversation.turn import Turn
 from bot.digests.page import PlannedPage
 from bot.messages import Button, Span
 from bot.schedule import local_date
@@ -108,7 +109,7 @@ def card_buttons(words: Words, card: Card) -> Keyboard:
     )
     link = link_of(card.item.post)
     second = [Button(words.text("card.open"), url=link)] * bool(link)
-    second += [Button(words.text("wish.undo"), f"rate {card.id} undo")] * (card.rating is not None)
+    second += [Button(words.text("preference.undo"), f"rate {card.id} undo")] * (card.rating is not None)
     return tuple(faces), (*second, Button("⋯", f"options {card.id}"))
 
 

@@ -50,16 +50,16 @@ def test_every_value_of_the_engine_has_words():
 
 
 def test_every_command_is_handled_and_the_menu_lists_them():
-    assert actions.COMMANDS.keys() == (command_parser.COMMANDS | command_parser.UNLISTED).keys()
+    assert actions.COMMANDS.keys() == {*command_parser.COMMANDS, *command_parser.UNLISTED}
     assert dict(menu("tr"))["now"] == "Hemen bir özet"
 
 
 def test_what_fills_a_placeholder_stays_literal():
-    assert Span("*{name}* `/x`", "bold") in Words(slashes=False)("wish.muted", name="*{name}* `/x`")
+    assert Span("*{name}* `/x`", "bold") in Words(slashes=False)("preference.muted", name="*{name}* `/x`")
 
 
 def test_something_to_type_is_one_span():
-    assert Words()("wish.how_to_unmute", name="jazz")[0] == Span("/unmute jazz", "code")
+    assert Words()("preference.how_to_unmute", name="jazz")[0] == Span("/unmute jazz", "code")
 
 
 def test_commands_lose_their_slash_on_x():

@@ -1,12 +1,14 @@
+from dataclasses import replace
 from datetime import time, timedelta
 
 import pytest
 import sqlalchemy as sa
 
 from bot.cli.demo.play import START, SUBSCRIBE
+from bot.conversation.commands.joining import JOIN
 from bot.conversation.startup import first_invite
-from bot.jobs import requests as request_jobs
 from bot.jobs.deliver import deliver_outbox
+from bot.jobs.requests import MOST_ATTEMPTS
 from bot.runtime.answering import handle_inbox
 from storage.messaging import alerts, requests
 from storage.people import invites, preferences, ties
@@ -48,6 +50,17 @@ def test_a_dialogue_and_its_slow_work_survive_restarts(bot, ada):
     bot.restart()
     assert ada.wait(seconds=1).cards
     assert sum("Your digest ·" in text for text in ada.chat.texts) == 1
+
+
+def test_an_opt_out_cancels_a_follow_that_would_end_in_a_first_digest(bot, ada):
+    ada.say("/start")
+    ada.chat.say("/follow @sample_lens")
+    ada.chat.say("/stop")
+    bot.receive()
+    handle_inbox(bot.app)
+    assert not ada.wait(seconds=1).cards
+    assert "Looking for" in "".join(ada.chat.texts)
+    assert ada.subscriber.status == "joining"
 
 
 def test_turkish_is_chosen_from_telegram_and_can_be_changed(bot):
@@ -147,9 +160,9 @@ def test_an_account_without_posts_can_subscribe(bot, ada, follows, words):
 
 
 def test_work_that_keeps_failing_ends_in_an_apology(bot, ada, monkeypatch):
-    monkeypatch.setitem(request_jobs._NETWORK, "join", lambda work: 1 / 0)
+    monkeypatch.setitem(bot.app.request_kinds, "join", replace(JOIN, run=lambda _context: 1 / 0))
     ada.chat.say(SUBSCRIBE)
-    for _ in range(request_jobs.MOST_ATTEMPTS):
+    for _ in range(MOST_ATTEMPTS):
         with pytest.raises(ZeroDivisionError):
             bot.work()
     assert "went wrong on my side" in ada.wait(seconds=1).text
@@ -157,13 +170,13 @@ def test_work_that_keeps_failing_ends_in_an_apology(bot, ada, monkeypatch):
 
 
 def test_an_outage_does_not_use_up_attempts(bot, ada, monkeypatch):
-    def down(work):
+    def down(_context):
         raise sa.exc.TimeoutError
 
     ada.chat.say(SUBSCRIBE)
     with monkeypatch.context() as patch:
-        patch.setitem(request_jobs._NETWORK, "join", down)
-        for _ in range(request_jobs.MOST_ATTEMPTS + 1):
+        patch.setitem(bot.app.request_kinds, "join", replace(JOIN, run=down))
+        for _ in range(MOST_ATTEMPTS + 1):
             with pytest.raises(sa.exc.TimeoutError):
                 bot.work()
     assert ada.wait(seconds=1).cards

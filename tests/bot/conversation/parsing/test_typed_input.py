@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.conversation.lookup import split_list
 from bot.conversation.parsing.command_parser import nearest_command, parse_command
-from bot.conversation.parsing.rating_parser import of_emoji, parse_numbered, parse_verdict
+from bot.conversation.parsing.lists import split_list
+from bot.conversation.parsing.rating_parser import of_emoji, parse_numbered, parse_rating
 from bot.conversation.parsing.times import parse_weekdays, parse_when, zone_name
 
 
@@ -94,7 +94,7 @@ def test_weekdays(typed, days):
     ],
 )
 def test_verdicts(verdict, ways):
-    assert {typed: parse_verdict(typed) for typed in ways} == dict.fromkeys(ways, verdict)
+    assert {typed: parse_rating(typed) for typed in ways} == dict.fromkeys(ways, verdict)
 
 
 def test_reactions_follow_the_stated_table():
@@ -165,6 +165,6 @@ def test_lists(typed, items):
 
 @given(st.text() | st.text("0123456789:.+- apmutcUTC/²٣", max_size=12))
 def test_no_text_breaks_a_parser(text):
-    for parse in (parse_weekdays, parse_verdict, parse_numbered, parse_command, split_list):
+    for parse in (parse_weekdays, parse_rating, parse_numbered, parse_command, split_list):
         parse(text)
     assert all(ZoneInfo(zone) for zone in parse_when(text).zones)

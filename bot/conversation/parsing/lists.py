@@ -1,0 +1,46 @@
+"""Lists of accounts, files and interests as people type them."""
+
+import re
+
+from bot.conversation.parsing import keywords
+from bot.sources.addresses import parse_address
+
+# A comma inside a link stays, unless another link follows it.
+_SEPARATOR = re.compile(r"(https?://(?:[^\s,;]|[,;](?!\s|$|https?:|@))+)|[,;，]", re.I)
+_BARE_WORD = re.compile(r"[\w-]+")
+_INITIALS = re.compile(r"(?:\w+\.)+\w")
+_SURELY_AN_ADDRESS = re.compile(r"@|://|\.bsky\.social", re.I)
+_FILE_NAME = re.compile(r"(?:[~.]{0,2}/|[a-z]:\\|file:/).*|(?:data/)?(?:tweets?|likes?)\.js|[\w-]+\.(?:zip|json)", re.I)
+
+
+def split_list(typed: str) -> list[str]:
+    """The items of `a, b and c`, or of several addresses with spaces between."""
+    items = [item.strip() for item in _SEPARATOR.sub(lambda found: found[1] or "\n", typed).splitlines()]
+    if len(items) > 1:
+        items[-1:] = re.split(f"(?:^| ){keywords.pattern('phrases.and')} ", items[-1], maxsplit=1)
+    spread = (item.split() if all(map(is_address, item.split())) else [item] for item in items)
+    return list(dict.fromkeys(filter(None, (" ".join(part.split()) for parts in spread for part in parts))))
+
+
+def accounts_or_items(typed: str) -> list[str]:
+    """As `split_list`, but of a sentence such as `my handle is @ada` only the account is kept."""
+    sentences = (
+        [word for word in item.split() if _SURELY_AN_ADDRESS.search(word) and is_address(word)] or [item]
+        for item in split_list(typed)
+    )
+    return list(dict.fromkeys(item for items in sentences for item in items))
+
+
+def is_address(text: str) -> bool:
+    """Whether it can only be meant as one. A bare word or `U.S.` may as well be an interest."""
+    word = text.strip(".!\"'“”")
+    return not _BARE_WORD.fullmatch(word) and not _INITIALS.fullmatch(word) and bool(parse_address(text))
+
+
+def may_be_a_name(text: str) -> bool:
+    """`Node.js` looks like a website."""
+    return text.count(".") == 1 and not any(sign in text for sign in "@:/")
+
+
+def is_file_name(text: str) -> bool:
+    return bool(_FILE_NAME.fullmatch(text))

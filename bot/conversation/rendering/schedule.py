@@ -1,0 +1,37 @@
+"""A subscriber's schedule, in words."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from bot.conversation.parsing.times import zone_name
+from bot.conversation.turn import Turn
+from bot.messages import Span
+from bot.schedule import local_date
+
+
+def describe_schedule(turn: Turn) -> list[Span]:
+    subscriber = turn.subscriber
+    place = zone_name(subscriber.zone, subscriber.language)
+    return turn.words("time.schedule", days=_days(turn), time=f"{subscriber.local_time:%H:%M}", zone=place)
+
+
+def describe_next(turn: Turn) -> list[Span]:
+    subscriber = turn.subscriber
+    if subscriber.status != "active" or subscriber.next_digest_at is None:
+        return turn.words("time.not_joined" if subscriber.status == "joining" else "time.not_running")
+    return turn.words("time.next", when=describe_moment(turn, subscriber.next_digest_at))
+
+
+def describe_moment(turn: Turn, moment: datetime) -> str:
+    local = moment.astimezone(ZoneInfo(turn.subscriber.zone))
+    ahead = (local.date() - local_date(turn.subscriber, turn.now)).days
+    key = {-1: "time.yesterday", 0: "time.today", 1: "time.tomorrow"}.get(ahead, "time.on_day")
+    return turn.words.text(key, day=turn.words.day(local.date()), time=f"{local:%H:%M}")
+
+
+def _days(turn: Turn) -> str:
+    days = turn.subscriber.weekdays
+    named = {tuple(range(7)): "days.all", tuple(range(5)): "days.work", (5, 6): "days.weekend"}
+    if days in named:
+        return turn.words.text(named[days])
+    return turn.words.text("days.some", days=turn.words.listing(map(turn.words.weekday, days)))

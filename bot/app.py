@@ -1,13 +1,15 @@
 """What every layer is given. Higher layers extend it with their own services, and `bot.wiring` builds them all."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
 from bot.settings import Settings
+from engine.errors import InputError
+from storage.database.connection import open_database
 
 Clock = Callable[[], datetime]
 
@@ -23,3 +25,15 @@ class App:
     now: Clock
     closing: ExitStack
     """Closes, when the process ends, what is entered on it."""
+
+
+@contextmanager
+def open_base(settings: Settings, now: Clock = system_clock) -> Iterator[App]:
+    try:
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot create QUARTILE_HOME at {settings.home}: {error.strerror}.") from error
+    db = open_database(settings.database)
+    with ExitStack() as closing:
+        closing.callback(db.dispose)
+        yield App(settings, db, now, closing)

@@ -4,13 +4,13 @@ A service imports its heavy libraries when it is first called for, so a process 
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 from threading import RLock
 from typing import TYPE_CHECKING, TypeVar
 
-from bot.app import App, Clock, system_clock
+from bot.app import App, Clock, open_base, system_clock
 from bot.channels.channel import Channel, Features
 from bot.channels.registry import ChannelKind
 from bot.channels.telegram import FEATURES as TELEGRAM_FEATURES
@@ -24,8 +24,6 @@ from bot.settings import Settings
 from bot.sources.feeds.defaults import general_feeds
 from bot.sources.registry import SourceKind
 from bot.sources.source import Source
-from engine.errors import InputError
-from storage.database.connection import open_database
 
 if TYPE_CHECKING:
     from bot.digests.candidate_cache import CandidateCache
@@ -55,14 +53,8 @@ def _lazy(make: Callable[[], T]) -> Callable[[], T]:
 
 @contextmanager
 def open_app(settings: Settings, now: Clock = system_clock) -> Iterator[RuntimeApp]:
-    try:
-        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot create QUARTILE_HOME at {settings.home}: {error.strerror}.") from error
-    db = open_database(settings.database)
-    with ExitStack() as closing:
-        closing.callback(db.dispose)
-        yield wire(App(settings, db, now, closing))
+    with open_base(settings, now) as app:
+        yield wire(app)
 
 
 def wire(app: App) -> RuntimeApp:

@@ -23,7 +23,8 @@ from bot.lines import name_of
 from bot.runtime.app import RuntimeApp
 from bot.settings import Settings
 from bot.sources.addresses import parse_address
-from bot.sources.archive.reader import Archive, is_archive, read_archive
+from bot.sources.archive.files import is_archive
+from bot.sources.archive.reader import Archive, read_archive
 from bot.sources.files import post_file
 from bot.sources.registry import switched_on
 from bot.sources.source import SourceError

@@ -12,7 +12,7 @@ from engine.errors import InputError
 if TYPE_CHECKING:
     import sqlalchemy as sa
 
-    from bot.runtime.app import RuntimeApp
+    from bot.app import App
     from storage.people.subscribers import Subscriber
 
 Who = Annotated[str, typer.Argument(help="An ID or a CHAT from `quartile subscribers list`.")]
@@ -24,11 +24,11 @@ subscriber_commands = typer.Typer(
 
 
 @contextmanager
-def _transaction() -> Iterator[tuple["RuntimeApp", "sa.Connection"]]:
+def _transaction() -> Iterator[tuple["App", "sa.Connection"]]:
+    from bot.app import open_base
     from bot.settings import Settings
-    from bot.wiring import open_app
 
-    with open_app(Settings.load()) as app, app.db.begin() as connection:
+    with open_base(Settings.load()) as app, app.db.begin() as connection:
         yield app, connection
 
 
@@ -113,9 +113,10 @@ def _find(connection: "sa.Connection", who: str) -> "Subscriber":
 def export(who: Who) -> None:
     """Print what the subscriber's own /export would send them."""
     from bot.conversation.commands.export import describe, encode
+    from bot.wiring import wire
 
     with _transaction() as (app, connection):
-        typer.echo(encode(describe(app, connection, _find(connection, who))), nl=False)
+        typer.echo(encode(describe(wire(app), connection, _find(connection, who))), nl=False)
 
 
 @subscriber_commands.command()
@@ -124,11 +125,12 @@ def remove(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Delete a subscriber and everything stored about them, as their own /delete does."""
+    from bot.sources.feeds.defaults import general_feeds
     from storage.people.erasure import erase
 
     with _transaction() as (app, connection):
         found = _find(connection, who)
         if not yes:
             typer.confirm(f"Delete subscriber {found.id} ({found.chat}) for good?", abort=True, err=True)
-        erase(connection, found, app.general_feeds)
+        erase(connection, found, general_feeds(app.settings.quartile_feeds))
     typer.echo(f"Deleted subscriber {found.id} ({found.chat}).", err=True)

@@ -15,11 +15,11 @@ from storage.people.subscribers import Subscriber
 def _compose(app: JobsApp, subscriber: Subscriber) -> None:
     now = app.now()
     day = schedule.local_date(subscriber, schedule.latest_digest_at(subscriber, now))
-    finish = pages.plan(app, subscriber, "daily", {"date": day.isoformat()}, pages.send_daily)
+    commit = pages.plan(app, subscriber, pages.DAILY.name, {"date": day.isoformat()}, pages.send_daily)
     with app.db.begin() as connection:
         current = subscribers.lock(connection, subscriber.id)
         if current and current.status == "active" and current.next_digest_at and current.next_digest_at <= now:
-            if following := finish(Turn(app, connection, current)):
+            if following := commit(Turn(app, connection, current)):
                 requests.add(connection, current.id, *following)
             subscribers.change(connection, current.id, next_digest_at=schedule.next_digest_at(current, now))
 

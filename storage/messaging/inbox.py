@@ -3,13 +3,13 @@
 A handled row keeps only its key, to recognise an update that arrives twice. It says nothing about any chat.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from storage.database.schema import Json, RowId, Text, Time, chunks, insert_new, metadata
+from storage.database.schema import Json, RowId, Text, Time, insert_new, metadata
 
 inbox = sa.Table(
     "inbox",
@@ -54,14 +54,6 @@ def put(connection: sa.Connection, updates: Sequence[Update], now: datetime) -> 
         for update in updates
     ]
     insert_new(connection, inbox, rows)
-
-
-def known(connection: sa.Connection, keys: Collection[str]) -> set[str]:
-    return {
-        key
-        for chunk in chunks(keys)
-        for key in connection.scalars(sa.select(inbox.c.key).where(inbox.c.key.in_(chunk)))
-    }
 
 
 def first_of_each_chat(connection: sa.Connection) -> list[Waiting]:

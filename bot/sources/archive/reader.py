@@ -14,14 +14,12 @@ from xml.sax.saxutils import unescape
 
 from msgspec.structs import replace
 
-from bot.sources.archive.files import data_files, is_archive
+from bot.sources.archive.files import data_files
 from bot.sources.archive.records import Like, Note, Records, Tweet, Url
 from bot.sources.x import parsing as x
 from bot.sources.x.wire import time_of
 from engine.errors import InputError
 from engine.posts import UNKNOWN_AUTHOR, Account, Counts, Link, Media, Post, Reference
-
-__all__ = ["Archive", "is_archive", "read_archive"]
 
 MAX_POSTS = 5000
 """The newest are kept, of posts and of likes each: older ones say little about today's interests."""

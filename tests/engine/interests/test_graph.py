@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from engine.interests import counts as tally
+from engine.interests import counts
 from engine.interests.community import Community
 from engine.interests.feedback import what_moved
 from engine.interests.friends import rank_friends
@@ -84,9 +84,9 @@ def test_a_neutral_rating_reports_nothing():
 
 
 def test_the_community_keeps_a_bounded_profile_of_each_author(monkeypatch):
-    monkeypatch.setattr(tally, "PROFILE_ENTRIES", 100)
-    monkeypatch.setattr(tally, "BATCH", 50)
+    monkeypatch.setattr(counts, "PROFILE_ENTRIES", 100)
+    monkeypatch.setattr(counts, "BATCH", 50)
     posts = (post(f"author{n % 5}", f"[Name{n}] word{n} …", hours=n) for n in range(400))
-    counts = tally.RunningCounts(NOW, latest_posts=10).extended(posts, NOW)
-    assert counts.words.nnz == counts.entities.nnz == 100
-    assert [one.entities[0].key for one in counts.latest["file:author0"]] == [f"Name{n}" for n in range(45, -1, -5)]
+    running = counts.RunningCounts(NOW, latest_posts=10).extended(posts, NOW)
+    assert running.words.nnz == running.entities.nnz == 100
+    assert [one.entities[0].key for one in running.latest["file:author0"]] == [f"Name{n}" for n in range(45, -1, -5)]

@@ -99,7 +99,7 @@ def test_purging_keeps_what_is_recent_or_not_yet_handled(connection, clock):
         drain(connection, clock())
     inbox.purge(connection, clock())
     outbox.purge(connection, clock())
-    assert inbox.known(connection, ["handled", "waiting"]) == {"waiting"}
+    assert set(connection.scalars(sa.select(inbox.inbox.c.key))) == {"waiting"}
     assert [bool(outbox.message_about(connection, ADA, subject)) for subject in ("old", "new")] == [False, True]
 
 

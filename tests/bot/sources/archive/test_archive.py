@@ -9,7 +9,8 @@ import pytest
 
 from bot.sources.archive import files as archive_files
 from bot.sources.archive import reader as module
-from bot.sources.archive.reader import UNKNOWN_AUTHOR, is_archive, read_archive
+from bot.sources.archive.files import is_archive
+from bot.sources.archive.reader import UNKNOWN_AUTHOR, read_archive
 from engine.errors import InputError
 from engine.posts import Link
 

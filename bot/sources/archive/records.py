@@ -7,7 +7,6 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
-from msgspec import field as named
 
 from bot.json_repair import mended
 from engine.errors import InputError
@@ -21,7 +20,7 @@ class Url(Struct, gc=False):
 
 
 class Mention(Struct, gc=False):
-    id: int = named(name="id_str", default=-1)
+    id: int = msgspec.field(name="id_str", default=-1)
     screen_name: str = ""
     name: str = ""
 
@@ -38,11 +37,11 @@ class Entities(Struct, gc=False):
 
 
 class Versions(Struct, gc=False):
-    ids: list[int] = named(name="editTweetIds", default_factory=list)
+    ids: list[int] = msgspec.field(name="editTweetIds", default_factory=list)
 
 
 class Edit(Struct, gc=False):
-    versions: Versions | None = named(name="editControlInitial", default=None)
+    versions: Versions | None = msgspec.field(name="editControlInitial", default=None)
 
 
 class EditInfo(Struct, gc=False):
@@ -51,18 +50,18 @@ class EditInfo(Struct, gc=False):
 
 
 class Tweet(Struct, gc=False):
-    id: Id = named(name="id_str")
+    id: Id = msgspec.field(name="id_str")
     created_at: str
     full_text: str = ""
     lang: str = ""
-    entities: Entities = named(default_factory=Entities)
+    entities: Entities = msgspec.field(default_factory=Entities)
     extended_entities: Entities | None = None
     edit_info: EditInfo | None = None
     favorite_count: int = 0
     retweet_count: int = 0
-    reply_id: int = named(name="in_reply_to_status_id_str", default=0)
-    reply_user: int = named(name="in_reply_to_user_id_str", default=0)
-    reply_handle: str = named(name="in_reply_to_screen_name", default="")
+    reply_id: int = msgspec.field(name="in_reply_to_status_id_str", default=0)
+    reply_user: int = msgspec.field(name="in_reply_to_user_id_str", default=0)
+    reply_handle: str = msgspec.field(name="in_reply_to_screen_name", default="")
 
     @property
     def superseded(self) -> bool:
@@ -102,21 +101,21 @@ class Note(Struct, rename="camel", gc=False):
 
 
 class Like(Struct, gc=False):
-    id: Id = named(name="tweetId")
-    text: str = named(name="fullText", default="")
+    id: Id = msgspec.field(name="tweetId")
+    text: str = msgspec.field(name="fullText", default="")
 
 
 class Owner(Struct, gc=False):
-    id: int = named(name="accountId", default=0)
+    id: int = msgspec.field(name="accountId", default=0)
     username: str = ""
-    name: str = named(name="accountDisplayName", default="")
+    name: str = msgspec.field(name="accountDisplayName", default="")
 
 
 class Entry(Struct, gc=False):
     """Each element of a file's list wraps one record."""
 
     tweet: Tweet | None = None
-    note: Note | None = named(name="noteTweet", default=None)
+    note: Note | None = msgspec.field(name="noteTweet", default=None)
     like: Like | None = None
     following: Owner | None = None
     account: Owner | None = None

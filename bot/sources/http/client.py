@@ -11,9 +11,9 @@ from importlib.metadata import version
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+import dateutil.parser
 import httpx
 import msgspec
-from dateutil.parser import parse as parse_time
 
 from bot.app import App
 from bot.sources.http.guard import GuardedTransport, deadline
@@ -184,7 +184,7 @@ def _time_in(headers: httpx.Headers, now: datetime, *names: str) -> datetime | N
             seconds = int(value)
             time = datetime.fromtimestamp(seconds, UTC) if seconds > _EPOCH_FROM else now + timedelta(seconds=seconds)
         else:
-            time = parse_time(value, tzinfos=lambda _name, offset: offset)
+            time = dateutil.parser.parse(value, tzinfos=lambda _name, offset: offset)
         return min(time, now + MAX_PAUSE) if time > now else None
     except (ValueError, OverflowError, TypeError, OSError):
         return None

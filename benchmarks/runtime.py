@@ -125,14 +125,12 @@ def describe_memory(pid: int) -> str:
     return f"{sum(sizes):.0f} MB resident ({' + '.join(f'{size:.0f}' for size in sizes)})"
 
 
-def wait_until_idle(pid: int, worked: Sequence[psutil.Process] = ()) -> float:
-    """Until the children that worked have ended, and only the one that is kept ready is left."""
+def wait_until_idle(pid: int) -> float:
+    """Until the children that work have ended. The fork server is their parent, and stays."""
     began, parent = time.monotonic(), psutil.Process(pid)
-    eventually(lambda: not any(child.is_running() for child in worked), 700)
-    waited = time.monotonic() - began
     time.sleep(10)
-    eventually(lambda: len(parent.children()) == 1, 700)
-    return waited
+    eventually(lambda: not any(child.children() for child in parent.children()), 700)
+    return time.monotonic() - began
 
 
 def memory(options: argparse.Namespace) -> None:
@@ -153,7 +151,7 @@ def memory(options: argparse.Namespace) -> None:
             time_answer(chats[day % readers], "/interests", lambda each: each.file)
             if day in (2, 10, 20, 30):
                 print(f"  at work on day {day}: {describe_memory(process.pid)}")
-        waited = wait_until_idle(process.pid, psutil.Process(process.pid).children())
+        waited = wait_until_idle(process.pid)
         began = sum(psutil.Process(process.pid).cpu_times()[:2])
         time.sleep(20)
         share = (sum(psutil.Process(process.pid).cpu_times()[:2]) - began) / 20

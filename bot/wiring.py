@@ -19,7 +19,7 @@ from bot.conversation.actions import REQUEST_KINDS
 from bot.conversation.rendering.titles import Titles
 from bot.digests.rating import blank_background
 from bot.runtime.app import RuntimeApp
-from bot.runtime.queue import open_task_queue
+from bot.runtime.worker_queue import open_task_queue
 from bot.settings import Settings
 from bot.sources.feeds.defaults import general_feeds
 from bot.sources.registry import SourceKind

@@ -15,7 +15,7 @@ def run() -> None:
 
     from bot.channels.registry import channels
     from bot.runtime.leader import serve
-    from bot.runtime.process import service
+    from bot.runtime.service import service
     from bot.wiring import open_app
 
     with service(settings, open_app) as (app, stopping):

@@ -13,7 +13,7 @@ def worker() -> None:
             "A worker needs DATABASE_URL to name the bot's Postgres; on SQLite, `quartile run` does it all."
         )
 
-    from bot.runtime.process import service
+    from bot.runtime.service import service
     from bot.runtime.worker import work
     from bot.wiring import open_app
 

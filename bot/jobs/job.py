@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from bot.jobs.app import JobsApp
 
@@ -11,10 +11,15 @@ from bot.jobs.app import JobsApp
 Executor = Literal["network", "cpu"]
 
 
+class Unit(NamedTuple):
+    job: str
+    key: str
+
+
 @dataclass(frozen=True)
 class Job:
     name: str
-    lane: Executor
+    executor: Executor
     due: Callable[[JobsApp], Sequence[str]]
     """Asks the database, cheaply, which units of work are waiting. Units with different keys may run at once."""
     run: Callable[[JobsApp, str], None]

@@ -2,6 +2,7 @@
 
 from bot.jobs import annotate, collect, compose, inactivity, knowledge, purge, rebuild, requests
 from bot.jobs.app import JobsApp
+from bot.jobs.job import Unit
 
 _IN_ORDER = (
     *requests.JOBS,
@@ -15,6 +16,10 @@ _IN_ORDER = (
 )
 JOBS = {job.name: job for job in _IN_ORDER}
 _MOST_ROUNDS = 1000
+
+
+def run_unit(app: JobsApp, unit: Unit) -> None:
+    JOBS[unit.job].run(app, unit.key)
 
 
 def run_due(app: JobsApp) -> int:

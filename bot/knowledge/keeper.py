@@ -1,13 +1,14 @@
 """Decides when this machine's knowledge base is built, and tells the operator how that went."""
 
 import platform
+from concurrent.futures import Future
 from datetime import timedelta
 
 import structlog
 
 from bot import alerts
 from bot.app import App
-from bot.knowledge.background import BackgroundBuild
+from bot.knowledge.background import failure_of, start_build
 from bot.knowledge.refresh import configured_wikis, may_replace, newer_dumps
 from bot.knowledge.wiki_names import wiki_language
 from bot.knowledge.wikimedia import describe
@@ -28,11 +29,11 @@ class KnowledgeKeeper:
         self._app, self._settings = app, app.settings
         self._next_check, self._retry = app.now(), FIRST_RETRY
         self._failure_key = f"knowledge-failed:{platform.node()}"
-        self.build: BackgroundBuild | None = None
+        self.build: Future[str] | None = None
         app.closing.callback(self._stop)
 
     def due(self) -> bool:
-        return not self.build.running() if self.build else self._app.now() >= self._next_check
+        return self.build.done() if self.build else self._app.now() >= self._next_check
 
     def step(self) -> None:
         if not self.due():
@@ -66,10 +67,10 @@ class KnowledgeKeeper:
                 alerts.alert(
                     self._app, "knowledge-first-build", f"{text} To download nothing, set QUARTILE_WIKIS empty."
                 )
-            self.build = BackgroundBuild(self._settings, dumps)
+            self.build = start_build(self._settings, dumps)
 
-    def _finish(self, build: BackgroundBuild) -> None:
-        failure = build.failure()
+    def _finish(self, build: Future[str]) -> None:
+        failure = failure_of(build)
         self._stop()
         if failure:
             raise InputError(failure)
@@ -89,5 +90,5 @@ class KnowledgeKeeper:
 
     def _stop(self) -> None:
         if self.build:
-            self.build.stop()
+            self.build.cancel()
         self.build = None

@@ -5,8 +5,8 @@ from functools import partial
 from bot.channels.channel import Channel
 from bot.jobs.deliver import deliver_outbox
 from bot.jobs.registry import run_due
-from bot.runtime.answering import handle_inbox, store
 from bot.runtime.app import RuntimeApp
+from bot.runtime.inbox import handle_inbox, store
 
 
 def poll(app: RuntimeApp, channel: Channel) -> None:

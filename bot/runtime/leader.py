@@ -1,30 +1,25 @@
 """Waits for the leader's lock and, while holding it, polls, answers, sends and schedules."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from datetime import UTC
+from contextlib import ExitStack, closing
 from threading import Event
-
-from apscheduler.schedulers.background import BackgroundScheduler
 
 from bot.channels.registry import channels
 from bot.jobs.job import Executor
 from bot.jobs.registry import JOBS
 from bot.runtime import metrics
-from bot.runtime.answerer import InboxLoop
 from bot.runtime.app import RuntimeApp
-from bot.runtime.child import Child
-from bot.runtime.lane import Lane
-from bot.runtime.loop import Loop, log, log_failure
+from bot.runtime.children import Child, start_fork_server
+from bot.runtime.inbox import InboxLoop
+from bot.runtime.loop import log, log_failure
+from bot.runtime.outbox import OutboxLoop
 from bot.runtime.poller import Poller
-from bot.runtime.process import running
-from bot.runtime.queue import WorkerQueue
-from bot.runtime.sender import Sender
+from bot.runtime.scheduler import Scheduler
+from bot.runtime.service import running
+from bot.runtime.worker_queue import WorkerQueue
 from engine.interests import feedback  # noqa: F401  Loaded now, or the first rating would hold up every chat.
 from storage.database.locks import LeaderLock
 from storage.database.outages import is_outage
 
-TICK_SECONDS = 1
 LOCK_CHECK_SECONDS = 0.5
 SLOTS: dict[Executor, int] = {"cpu": 1, "network": 8}
 
@@ -52,26 +47,28 @@ def serve(app: RuntimeApp, stopping: Event) -> None:
 
 def _lead(app: RuntimeApp, lock: LeaderLock, stopping: Event) -> None:
     def changed() -> None:
-        for sender in senders:
-            sender.wake()
-        for lane in urgent_lanes:
-            lane.poke()
+        for loop in outboxes:
+            loop.wake()
+        for each in urgent_schedulers:
+            each.ask_all()
 
-    def lane(kind: Executor, urgent: bool) -> Lane:
-        own = [job for job in JOBS.values() if (job.lane, job.urgent, job.per_machine) == (kind, urgent, False)]
-        queue = WorkerQueue(app, kind) if app.db.dialect.name == "postgresql" and not urgent else None
-        name = f"urgent-{kind}" if urgent else kind
-        return Lane(app, name, own, SLOTS[kind], changed, children[urgent], queue)
+    def scheduler(executor: Executor, urgent: bool) -> Scheduler:
+        jobs = [job for job in shared_jobs if (job.executor, job.urgent) == (executor, urgent)]
+        workers = WorkerQueue(app, executor) if app.db.dialect.name == "postgresql" and not urgent else None
+        children.append(child := stack.enter_context(closing(Child(app, executor, urgent))))
+        name = f"urgent-{executor}" if urgent else executor
+        return Scheduler(app, name, jobs, SLOTS[executor], child.run, changed, workers)
 
+    shared_jobs = [job for job in JOBS.values() if not job.per_machine]
+    start_fork_server(app)
     with ExitStack() as stack:
-        children = {urgent: stack.enter_context(closing(Child(app, urgent))) for urgent in (True, False)}
-        answerer = InboxLoop(app, changed)
-        senders = [Sender(app, channel, lock.held, answerer.wake) for channel in channels(app).values()]
-        pollers = [Poller(app, channel, answerer.wake) for channel in channels(app).values()]
-        urgent_lanes = [lane("network", urgent=True), lane("cpu", urgent=True)]
-        lanes = [*urgent_lanes, lane("network", urgent=False), lane("cpu", urgent=False)]
-        stack.enter_context(running(app, [*pollers, answerer, *senders, *lanes]))
-        stack.enter_context(_tick(lanes))
+        children: list[Child] = []
+        inbox = InboxLoop(app, changed)
+        outboxes = [OutboxLoop(app, channel, lock.held, inbox.wake) for channel in channels(app).values()]
+        pollers = [Poller(app, channel, inbox.wake) for channel in channels(app).values()]
+        urgent_schedulers = [scheduler(executor, urgent=True) for executor in SLOTS]
+        background_schedulers = [scheduler(executor, urgent=False) for executor in SLOTS]
+        stack.enter_context(running(app, [*pollers, inbox, *outboxes, *urgent_schedulers, *background_schedulers]))
         metrics.LEADER.set(1)
         log.info("leading", channels=list(channels(app)))
         while not stopping.wait(LOCK_CHECK_SECONDS):
@@ -80,20 +77,5 @@ def _lead(app: RuntimeApp, lock: LeaderLock, stopping: Event) -> None:
             if not lock.held():
                 log.warning("lock_lost")
                 return
-
-
-@contextmanager
-def _tick(lanes: Sequence[Loop]) -> Iterator[None]:
-    """Only a pulse: what is due, and when, is in the database."""
-
-    def pulse() -> None:
-        for lane in lanes:
-            lane.wake()
-
-    scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
-    scheduler.add_job(pulse, "interval", seconds=TICK_SECONDS)
-    scheduler.start()
-    try:
-        yield
-    finally:
-        scheduler.shutdown()
+            for child in children:
+                child.end_spent()

@@ -71,7 +71,7 @@ class Loop:
 
 def log_failure(event: str, error: BaseException, **context: object) -> None:
     """With a traceback only where it would show a fault in the code."""
-    if is_outage(error) or isinstance(error, ChannelError):
+    if is_outage(error) or isinstance(error, ChannelError | ChildProcessError):
         log.warning(event, cause=str(error).partition("\n")[0], **context)
     else:
         log.error(event, exc_info=error, **context)

@@ -1,6 +1,5 @@
 """What is counted as it happens. What the database knows is read at each scrape, in `monitor`."""
 
-import structlog
 from prometheus_client import Counter, Gauge, Histogram
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 900, 3600)
@@ -13,8 +12,3 @@ LATENESS = Histogram(
     "quartile_send_lateness_seconds", "From queueing a message to sending it", ["channel", "kind"], buckets=_SECONDS
 )
 UNIT_SECONDS = Histogram("quartile_job_seconds", "Units of work run here", ["job", "outcome"], buckets=_SECONDS)
-
-
-def count_unit(job: str, key: str, succeeded: bool, seconds: float) -> None:
-    UNIT_SECONDS.labels(job, "done" if succeeded else "failed").observe(seconds)
-    structlog.get_logger().debug("job_ran", job=job, key=key, seconds=round(seconds, 3))

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -17,7 +16,7 @@ from bot.runtime.app import RuntimeApp
 from bot.runtime.loop import log
 from engine.errors import InputError
 from storage.messaging import inbox, outbox
-from storage.people.subscribers import subscribers
+from storage.people import due
 
 STUCK_SECONDS = 120
 # With the pauses between tries, about a minute of failures.
@@ -44,9 +43,7 @@ class _Backlog(Collector):
         now = self._app.now()
         with self._app.db.connect() as connection:
             updates, queued = inbox.size(connection), outbox.backlog(connection)
-            first_due: datetime | None = connection.scalar(
-                sa.select(sa.func.min(subscribers.c.next_digest_at)).where(subscribers.c.status == "active")
-            )
+            first_due = due.first_digest_at(connection)
         yield GaugeMetricFamily("quartile_inbox_updates", "Updates not yet handled", updates)
         overdue = max((now - (first_due or now)).total_seconds(), 0)
         yield GaugeMetricFamily("quartile_digest_lateness_seconds", "Age of the oldest digest due, not made", overdue)

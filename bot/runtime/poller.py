@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from bot.channels.channel import Channel, Received
-from bot.runtime.answering import store
 from bot.runtime.app import RuntimeApp
+from bot.runtime.inbox import store
 from bot.runtime.loop import Loop
 from engine.errors import InputError
 

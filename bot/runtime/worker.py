@@ -1,20 +1,26 @@
 """Runs the units that the leader offers."""
 
 import asyncio
-import time
+import uuid
 from contextlib import suppress
+from functools import partial
 from threading import Event
 
 import procrastinate
+from procrastinate.exceptions import ConnectorException
+from procrastinate.jobs import Status
 from procrastinate.schema import SchemaManager
 
-from bot.jobs.registry import JOBS
-from bot.runtime import metrics
+from bot.jobs.job import Executor, Unit
+from bot.jobs.registry import run_unit
 from bot.runtime.app import RuntimeApp
 from bot.runtime.loop import log, log_failure
-from bot.runtime.queue import DEAD_AFTER, HEARTBEAT_SECONDS, SLOTS, TASK, pool_options
+from bot.runtime.scheduler import run_and_log
+from bot.runtime.worker_queue import DEAD_AFTER, TASK, pool_options
 from storage.messaging import queue
 
+SLOTS: dict[Executor, int] = {"cpu": 1, "network": 4}
+HEARTBEAT_SECONDS = 2
 # After these the unit goes back to the leader, which backs off further and tells the operator.
 RETRY = procrastinate.RetryStrategy(max_attempts=2, wait=1)
 RECONNECT_SECONDS = 2
@@ -26,32 +32,28 @@ def work(app: RuntimeApp, stopping: Event) -> None:
         try:
             with app.db.begin() as connection:
                 queue.install(connection, SchemaManager.get_schema())
-            asyncio.run(_work(app, stopping))
+            # psycopg cannot use the loop that is the default on Windows.
+            with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+                runner.run(_work(app, stopping))
         except Exception as error:
             log_failure("worker_interrupted", error)
         stopping.wait(RECONNECT_SECONDS)
 
 
 async def _work(app: RuntimeApp, stopping: Event) -> None:
-    client = procrastinate.App(connector=procrastinate.PsycopgConnector(**pool_options(app)))
+    options = pool_options(app, application_name=f"{queue.WORKER_PREFIX}{uuid.uuid4()}")
+    client = procrastinate.App(connector=procrastinate.PsycopgConnector(**options))
 
     @client.task(name=TASK, retry=RETRY)
-    def run_unit(job: str, key: str) -> None:
-        began, succeeded = time.monotonic(), False
-        try:
-            JOBS[job].run(app, key)
-            succeeded = True
-        except Exception as error:
-            log_failure("job_failed", error, job=job, key=key)
-            raise
-        finally:
-            metrics.count_unit(job, key, succeeded, time.monotonic() - began)
+    def run(job: str, key: str) -> None:
+        if not run_and_log(Unit(job, key), partial(run_unit, app)):
+            raise RuntimeError("The unit failed; see job_failed.")
 
     async with client.open_async():
-        lanes = [
+        tasks = [
             asyncio.create_task(
                 client.run_worker_async(
-                    queues=[lane],
+                    queues=[executor],
                     concurrency=slots,
                     delete_jobs="successful",
                     fetch_job_polling_interval=1,
@@ -60,14 +62,18 @@ async def _work(app: RuntimeApp, stopping: Event) -> None:
                     install_signal_handlers=False,
                 )
             )
-            for lane, slots in SLOTS.items()
+            for executor, slots in SLOTS.items()
         ]
         log.info("worker_ready")
-        while not (stopping.is_set() or any(lane.done() for lane in lanes)):
-            await asyncio.wait(lanes, timeout=0.2, return_when=asyncio.FIRST_COMPLETED)
+        while not (stopping.is_set() or any(task.done() for task in tasks)):
+            await asyncio.wait(tasks, timeout=1, return_when=asyncio.FIRST_COMPLETED)
+            for job in await client.job_manager.get_stalled_jobs(seconds_since_heartbeat=DEAD_AFTER.total_seconds()):
+                # A dead worker's unit goes back to the leader, unless another worker has just seen to that.
+                with suppress(ConnectorException):
+                    await client.job_manager.finish_job(job, Status.FAILED, delete_job=False)
         # Procrastinate takes cancellation as a request to finish the units in hand.
-        for lane in lanes:
-            lane.cancel()
-        for lane in lanes:
+        for task in tasks:
+            task.cancel()
+        for task in tasks:
             with suppress(asyncio.CancelledError):
-                await lane
+                await task

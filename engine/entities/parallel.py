@@ -1,17 +1,13 @@
 """Annotating many texts on several cores, in order and in bounded memory."""
 
-import multiprocessing
-import os
-import signal
-import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ProcessPoolExecutor
-from itertools import chain, islice
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from engine.annotations import Annotation
 from engine.knowledge.base import KnowledgeBase
+from engine.processes import ordered_map
 
 if TYPE_CHECKING:
     from engine.entities.annotator import Method
@@ -23,8 +19,6 @@ BATCH_CHARACTERS = 400_000
 
 Batch = list[tuple[str, str]]
 
-_worker: Callable[[Batch], list[Annotation]]
-
 
 def annotate_stream(
     texts: Iterable[tuple[str, str]],
@@ -34,22 +28,9 @@ def annotate_stream(
     display_names: Mapping[str, str] | None = None,
 ) -> Iterator[Annotation]:
     """One annotation for each pair of a text and its language (or ""), in order. It reads only a few batches ahead."""
-    batches = _batches(texts)
-    if processes == 1:
-        yield from chain.from_iterable(map(_load(knowledge, method, display_names), batches))
-        return
-    # Processes, since much of the work holds the interpreter lock; spawned, since the caller may have threads.
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(processes, context, _start_worker, (knowledge, method, display_names))
-    try:
-        running: deque[Future[list[Annotation]]] = deque()
-        while True:
-            running.extend(pool.submit(_annotate, batch) for batch in islice(batches, 2 * processes - len(running)))
-            if not running:
-                return
-            yield from running.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    # Processes, since much of the work holds the interpreter lock.
+    load = partial(_load, knowledge, method, display_names)
+    yield from chain.from_iterable(ordered_map(load, _batches(texts), processes))
 
 
 def _batches(texts: Iterable[tuple[str, str]]) -> Iterator[Batch]:
@@ -73,20 +54,3 @@ def _load(
 
     annotator = Annotator(knowledge, method)
     return lambda batch: annotator.annotate([text for text, _ in batch], [lang for _, lang in batch], display_names)
-
-
-def _start_worker(knowledge: KnowledgeBase, method: "Method", display_names: Mapping[str, str] | None) -> None:
-    global _worker
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    _worker = _load(knowledge, method, display_names)
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _annotate(batch: Batch) -> list[Annotation]:
-    return _worker(batch)

@@ -1,4 +1,4 @@
-"""The leader's view of Procrastinate's tables, which exist once a worker has started on Postgres.
+"""The schema for Procrastinate's tables, which exist once a worker has started on Postgres.
 
 They hold nothing that is not also due in the project's own tables, so they live in a schema of their own,
 need no backup, and are made afresh when Procrastinate's definition of them changes.
@@ -6,20 +6,13 @@ need no backup, and are made afresh when Procrastinate's definition of them chan
 
 import hashlib
 from datetime import timedelta
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
 SCHEMA = "quartile_queue"
 _INSTALL_LOCK = 0x71756174
-_ALIVE = f"SELECT id FROM {SCHEMA}.procrastinate_workers WHERE last_heartbeat > now() - :silence"
-
-
-class Entry(NamedTuple):
-    job: str
-    key: str
-    resting: bool = False
-    """It has failed, and Procrastinate will try it again later."""
+WORKER_PREFIX = "quartile-worker-"
+"""A worker names its connections with this and an id of its own."""
 
 
 def install(connection: sa.Connection, definition: str) -> None:
@@ -39,26 +32,10 @@ def is_installed(connection: sa.Connection) -> bool:
 
 
 def live_workers(connection: sa.Connection, silence: timedelta) -> int:
-    return len(connection.execute(sa.text(_ALIVE), {"silence": silence}).all())
-
-
-def entries(connection: sa.Connection, queue: str) -> list[Entry]:
-    query = f"""
-        SELECT args->>'job', args->>'key', coalesce(scheduled_at > now(), false)
-        FROM {SCHEMA}.procrastinate_jobs WHERE queue_name = :queue
+    """Procrastinate cannot list its workers, but Postgres knows when each last sent it a heartbeat or anything else."""
+    query = """
+        SELECT count(DISTINCT application_name) FROM pg_stat_activity
+        WHERE datname = current_database() AND starts_with(application_name, :prefix)
+        AND state_change > now() - :silence
     """
-    return [Entry(*row) for row in connection.execute(sa.text(query), {"queue": queue})]
-
-
-def take_back(connection: sa.Connection, queue: str, silence: timedelta) -> list[Entry]:
-    """Remove what failed for good, what a dead worker was doing, and what no worker is left to do."""
-    # Procrastinate's triggers name their tables without a schema.
-    connection.exec_driver_sql(f"SET LOCAL search_path = {SCHEMA}")
-    query = f"""
-        DELETE FROM {SCHEMA}.procrastinate_jobs WHERE queue_name = :queue AND CASE status
-            WHEN 'todo' THEN NOT EXISTS ({_ALIVE})
-            WHEN 'doing' THEN worker_id IS NULL OR worker_id NOT IN ({_ALIVE})
-            ELSE true END
-        RETURNING args->>'job', args->>'key'
-    """
-    return [Entry(*row) for row in connection.execute(sa.text(query), {"queue": queue, "silence": silence})]
+    return int(connection.scalar(sa.text(query), {"prefix": WORKER_PREFIX, "silence": silence}))

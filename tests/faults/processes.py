@@ -9,6 +9,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import psutil
 import sqlalchemy as sa
 
 from storage.database.connection import connect
@@ -23,6 +24,14 @@ def eventually(condition, timeout=90):
         assert time.monotonic() < deadline, f"Still false after {timeout} s."
         time.sleep(0.05)
     return result
+
+
+def is_running(process):
+    """An orphan that has ended stays a zombie where nothing reaps it."""
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def free_port():

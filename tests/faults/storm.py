@@ -74,7 +74,7 @@ class Storm:
         leader, roll = self.leader(), self.chance.random()
         self.use(self.chance.expovariate(1))
         if roll < 0.1:
-            for child in psutil.Process(leader.pid).children():
+            for child in psutil.Process(leader.pid).children(recursive=True):
                 with suppress(psutil.NoSuchProcess):
                     child.kill()
         elif roll < 0.2 and self.worker:
@@ -104,7 +104,7 @@ class Storm:
         for size in (0, resource.RLIM_INFINITY):
             for parent in (psutil.Process(process.pid) for process in self.instances):
                 parent.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-                for child in parent.children():
+                for child in parent.children(recursive=True):
                     with suppress(psutil.NoSuchProcess):
                         child.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
             self.use(1.5)

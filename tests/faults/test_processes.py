@@ -9,10 +9,9 @@ from datetime import UTC, datetime, timedelta
 import psutil
 import pytest
 
-from bot.runtime.queue import TASK
 from storage.messaging import queue
 from tests.faults.posts import write_posts
-from tests.faults.processes import Deployment, eventually, subscribe
+from tests.faults.processes import Deployment, eventually, is_running, subscribe
 from tests.servers.telegram import Telegram
 
 SCHEDULED = "local_date IS NOT NULL"
@@ -102,9 +101,9 @@ def test_s1_s2_s3_two_instances_restarts_and_downtime(sqlite_url, telegram, tmp_
         bot.advance(days=1, minutes=1)
         eventually(lambda: bot.count("digests", SCHEDULED) and not bot.count("outbox"))
 
-        children = psutil.Process(old.pid).children()
+        children = psutil.Process(old.pid).children(recursive=True)
         bot.stop(old)
-        assert children and not any(child.is_running() for child in children)
+        assert children and eventually(lambda: not any(map(is_running, children)), timeout=5)
         bot.advance(minutes=2)
         ada.say("/mute takeover")
         ada.wait_for("takeover")
@@ -141,23 +140,43 @@ def test_workers_share_the_work_and_a_dead_ones_units_are_done_elsewhere(postgre
 
         with bot.db.begin() as connection:
             connection.exec_driver_sql(f"SET LOCAL search_path = {queue.SCHEMA}")
-            failing = f"'network', '{TASK}', '{json.dumps({'job': 'silence', 'key': 'not a number'})}'"
+            # As ce460d9 queued it.
+            failing = f"'network', 'run_unit', '{json.dumps({'job': 'silence', 'key': 'not a number'})}'"
             connection.exec_driver_sql(f"INSERT INTO {units} (queue_name, task_name, args) VALUES ({failing})")
         eventually(lambda: not bot.count("outbox") and not bot.count(units))
         assert len(bot.events(worker, "job_failed")) == 3
 
-        bot.kill(worker)
+        psutil.Process(worker.pid).suspend()
         next_day()
         eventually(lambda: bot.count(units))
-        # It dies holding every unit, and the wait that shows it to be dead is cut short.
+        # It dies holding every unit.
         with bot.db.begin() as connection:
             connection.exec_driver_sql(f"SET LOCAL search_path = {queue.SCHEMA}")
             connection.exec_driver_sql(
                 f"UPDATE {units} SET status = 'doing', worker_id = (SELECT min(id) FROM {workers})"
             )
-            connection.exec_driver_sql(f"UPDATE {workers} SET last_heartbeat = now() - interval '1 minute'")
+        bot.kill(worker)
         eventually(lambda: bot.count("digests", SCHEDULED) == 12 and not bot.count(units))
-        bot.stop(bot.start("worker", until="worker_ready"))
+
+        # Another worker lives, and the unit is held by one that Procrastinate has forgotten.
+        worker = bot.start("worker", until="worker_ready")
+        with bot.db.begin() as connection:
+            connection.exec_driver_sql(f"SET LOCAL search_path = {queue.SCHEMA}")
+            held = f"INSERT INTO {units} (queue_name, task_name, args, status) VALUES ({failing}, 'doing')"
+            connection.exec_driver_sql(held)
+        eventually(lambda: not bot.count(units))
+        bot.stop(worker)
+
+
+def test_children_end_with_a_killed_leader(sqlite_url, telegram, tmp_path):
+    posts, ada = write_posts(tmp_path / "posts.jsonl", datetime.now(UTC), 1, days_ahead=1), telegram.chat(1)
+    with Deployment(tmp_path, sqlite_url, telegram, QUARTILE_POSTS=posts) as bot:
+        leader = bot.start()
+        subscribe(ada, 0, page_size=1)
+        ada.wait_for("Your digest ·")
+        children = psutil.Process(leader.pid).children(recursive=True)
+        bot.kill(leader)
+        assert children and eventually(lambda: not any(map(is_running, children)))
 
 
 @pytest.mark.parametrize(

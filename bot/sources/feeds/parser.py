@@ -5,15 +5,15 @@ subscriber chose is parsed in a child process, which can be stopped. That is why
 """
 
 import io
-import pickle
 import re
-import subprocess
-import sys
+from functools import partial
 from threading import Semaphore
 from typing import Any, Literal
 
 import feedparser
 from feedparser.encodings import convert_to_utf8
+
+from engine.processes import start_process
 
 MAX_TAGS = 200_000
 """A podcast of 3,000 episodes has about 100,000."""
@@ -32,14 +32,11 @@ Outcome = dict[str, Any] | Literal["no feed", "too large", "too damaged"]
 def parse(body: bytes, content_type: str, trusted: bool) -> Outcome:
     if trusted or len(body) <= HARMLESS_BYTES:
         return _parse(body, content_type)
-    command, given = [sys.executable, "-P", "-m", __name__], pickle.dumps((body, content_type))
     try:
         with _children:
-            child = subprocess.run(command, input=given, capture_output=True, timeout=MAX_SECONDS, check=True)
-    except subprocess.TimeoutExpired:
+            return start_process(partial(_parse, body, content_type), MAX_SECONDS).result()
+    except TimeoutError:
         return "too large"
-    outcome: Outcome = pickle.loads(child.stdout)
-    return outcome
 
 
 def _parse(body: bytes, content_type: str) -> Outcome:
@@ -60,7 +57,3 @@ def _parse(body: bytes, content_type: str) -> Outcome:
     except (ValueError, LookupError, OverflowError, AttributeError, TypeError, AssertionError, RecursionError):
         return "too damaged"
     return {"feed": parsed.feed, "entries": parsed.entries} if parsed.entries or parsed.get("version") else "no feed"
-
-
-if __name__ == "__main__":
-    pickle.dump(_parse(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)

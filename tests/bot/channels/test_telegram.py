@@ -10,7 +10,7 @@ from bot.channels.splitting import length, split
 from bot.channels.telegram.markup import html
 from bot.jobs.deliver import deliver_outbox
 from bot.messages import Attachment, Blocked, Button, Outgoing, Press, Reacted, Said, Span, Uploaded
-from bot.runtime import answering
+from bot.runtime.inbox import read, store, waiting
 from bot.runtime.inline import poll
 from engine.errors import InputError
 from storage.messaging import inbox, outbox
@@ -64,10 +64,10 @@ def send(app, chat, *messages):
 def arrivals(app, channel):
     poll(app, channel)
     found = []
-    while updates := answering.waiting(app):
+    while updates := waiting(app):
         with app.db.begin() as connection:
             inbox.take(connection, updates[0].id)
-            found.append(answering.read(connection, updates[0]))
+            found.append(read(connection, updates[0]))
     return found
 
 
@@ -248,7 +248,7 @@ def test_in_a_group_only_what_is_meant_for_the_bot_counts_and_answers_go_to_its_
 
 def test_an_update_is_confirmed_only_once_stored_and_stored_only_once(app, channel, ada, telegram):
     def stores_and_then_fails(received):
-        answering.store(app, channel, received)
+        store(app, channel, received)
         raise OSError
 
     ada.say("hello")

@@ -4,7 +4,7 @@ import json
 import pytest
 import sqlalchemy as sa
 
-from bot.runtime.answering import handle_inbox
+from bot.runtime.inbox import handle_inbox
 from storage.database.connection import all_tables
 from storage.people import interests, ratings
 from tests.servers.feeds import FeedServer

@@ -9,7 +9,7 @@ from bot.conversation.commands.joining import JOIN
 from bot.conversation.startup import first_invite
 from bot.jobs.deliver import deliver_outbox
 from bot.jobs.requests import MOST_ATTEMPTS
-from bot.runtime.answering import handle_inbox
+from bot.runtime.inbox import handle_inbox
 from storage.messaging import alerts, requests
 from storage.people import invites, preferences, ties
 from tests.servers.bluesky import BlueskyServer

@@ -1,5 +1,5 @@
+import multiprocessing
 import os
-import signal
 import time
 
 import psutil
@@ -12,6 +12,8 @@ from engine.knowledge.tables import import_tables
 from engine.posts import Account, Post
 from storage.content import annotations, posts
 from storage.messaging import alerts
+from tests.faults.processes import Deployment, is_running
+from tests.servers.telegram import Telegram
 
 
 @pytest.fixture
@@ -33,6 +35,11 @@ def tick(app):
 
 def settle(app):
     wait_for(lambda: tick(app) or app.knowledge_keeper().build is None)
+
+
+def builder(others):
+    [process] = set(multiprocessing.active_children()) - others
+    return psutil.Process(process.pid)
 
 
 def told(app):
@@ -60,10 +67,11 @@ def test_it_builds_by_itself_survives_a_killed_refresh_and_follows_renames(serve
 
     clock.advance(days=10)
     server.flowing.clear()
+    others = set(multiprocessing.active_children())
     tick(app)
     wait_for(lambda: server.downloads(path))
-    assert psutil.Process(app.knowledge_keeper().build.pid).nice() == 19
-    os.kill(app.knowledge_keeper().build.pid, signal.SIGKILL)
+    assert builder(others).nice() == 19
+    builder(others).kill()
     settle(app)
     assert "ended by signal 9" in told(app)
     assert base(app).version == first.version
@@ -76,16 +84,16 @@ def test_it_builds_by_itself_survives_a_killed_refresh_and_follows_renames(serve
     assert "signal" not in told(app)
 
 
-def test_the_build_ends_with_the_bot(server, make_app):
+def test_the_build_ends_with_a_killed_bot(server, sqlite_url, tmp_path):
     path = server.publish("simplewiki", "20260301", {"Moth": "A band."})
     server.flowing.clear()
-    app = make_app(quartile_wikis="simplewiki")
-    tick(app)
-    wait_for(lambda: server.downloads(path))
-    build = app.knowledge_keeper().build
-    # All that a killed bot does for its child.
-    build._process.stdin.close()
-    wait_for(lambda: not build.running())
+    wanted = {"QUARTILE_WIKIS": "simplewiki", "QUARTILE_DUMPS_URL": os.environ["QUARTILE_DUMPS_URL"]}
+    with Telegram() as telegram, Deployment(tmp_path, sqlite_url, telegram, **wanted) as bot:
+        process = bot.start()
+        wait_for(lambda: server.downloads(path))
+        [build] = [child for child in psutil.Process(process.pid).children() if child.nice() == 19]
+        bot.kill(process)
+        wait_for(lambda: not is_running(build))
 
 
 def test_nothing_is_downloaded_unasked_or_over_an_import(server, make_app, tmp_path):

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 from collections import Counter
-from datetime import timedelta
+from datetime import datetime, timedelta
 from threading import Event
 from urllib.error import HTTPError
 from urllib.request import urlopen
@@ -17,12 +17,12 @@ from bot.channels.channel import Channel, Received, RetryLater, SendLimits, Wind
 from bot.channels.registry import add
 from bot.jobs.job import Job
 from bot.messages import Incoming, Outgoing, Said, Span
-from bot.runtime import answerer, monitor
-from bot.runtime.answering import store, waiting
-from bot.runtime.lane import Lane
+from bot.runtime import monitor
+from bot.runtime.inbox import BURST, MOST_CRASHES, MOST_WAITING, InboxLoop, store, waiting
 from bot.runtime.loop import Loop
-from bot.runtime.process import running
-from bot.runtime.sender import Sender
+from bot.runtime.outbox import OutboxLoop
+from bot.runtime.scheduler import Scheduler
+from bot.runtime.service import running
 from storage.messaging import inbox, outbox
 from storage.messaging.alerts import offer_admin
 from tests.faults.processes import eventually, free_port
@@ -94,7 +94,7 @@ def disk_full():
 def test_a_poisoned_update_is_undone_answered_reported_and_passed(make_app, handled):
     app = make_app(quartile_admin_chat=9)
     arrive(app, Paper(), "telegram:1", ["before", "poison", "after"])
-    with running(app, [answerer.InboxLoop(app, lambda: None)]):
+    with running(app, [InboxLoop(app, lambda: None)]):
         eventually(lambda: len(handled) == 2)
     before, apology, after = queued(app, "telegram:1")
     assert (before, after) == ("re: before", "re: after") and "poison" not in apology
@@ -104,10 +104,10 @@ def test_a_poisoned_update_is_undone_answered_reported_and_passed(make_app, hand
 def test_an_update_that_has_outlived_many_processes_is_skipped(app, paper, handled):
     arrive(app, paper, "telegram:1", ["kills the process", "after"])
     with app.db.begin() as connection:
-        for _ in range(answerer.MOST_CRASHES):
+        for _ in range(MOST_CRASHES):
             inbox.count_attempt(connection, inbox.first_of_each_chat(connection)[0].id)
-    answering = answerer.InboxLoop(app, lambda: None)
-    while not answering.step():
+    loop = InboxLoop(app, lambda: None)
+    while not loop.step():
         pass
     assert handled == [("telegram:1", "after")]
 
@@ -115,11 +115,11 @@ def test_an_update_that_has_outlived_many_processes_is_skipped(app, paper, handl
 def test_an_update_under_suspicion_waits_while_other_chats_are_served(app, paper, handled):
     arrive(app, paper, "telegram:1", ["perhaps innocent"])
     with app.db.begin() as connection:
-        for _ in range(answerer.MOST_CRASHES - 1):
+        for _ in range(MOST_CRASHES - 1):
             inbox.count_attempt(connection, inbox.first_of_each_chat(connection)[0].id)
     arrive(app, paper, "telegram:2", ["hello"])
-    answering = answerer.InboxLoop(app, lambda: None)
-    while not answering.step():
+    loop = InboxLoop(app, lambda: None)
+    while not loop.step():
         pass
     assert handled == [("telegram:2", "hello")]
     assert [update.chat for update in waiting(app)] == ["telegram:1"]
@@ -131,10 +131,10 @@ def test_a_full_disk_is_not_taken_for_poison(app, paper, monkeypatch):
 
     monkeypatch.setattr("bot.conversation.router.handle", handle)
     arrive(app, paper, "telegram:1", ["hello"])
-    answering = answerer.InboxLoop(app, lambda: None)
-    for _ in range(answerer.MOST_CRASHES + 1):
+    loop = InboxLoop(app, lambda: None)
+    for _ in range(MOST_CRASHES + 1):
         with pytest.raises(sa.exc.OperationalError):
-            answering.step()
+            loop.step()
     with app.db.connect() as connection:
         assert inbox.size(connection) == 1
 
@@ -142,17 +142,17 @@ def test_a_full_disk_is_not_taken_for_poison(app, paper, monkeypatch):
 def test_a_flooding_chat_is_slowed_and_told_once_while_others_are_served(app, paper, handled):
     arrive(app, paper, "telegram:1", map(str, range(1000)))
     arrive(app, paper, "telegram:2", ["polite"])
-    answering, began = answerer.InboxLoop(app, lambda: None), time.monotonic()
-    while not answering.step():
+    loop, began = InboxLoop(app, lambda: None), time.monotonic()
+    while not loop.step():
         pass
-    answering.step()
+    loop.step()
     flood = [int(text) for chat, text in handled if chat == "telegram:1"]
     assert handled[1] == ("telegram:2", "polite")
     assert flood == list(range(len(flood)))
-    assert answerer.BURST <= len(flood) <= answerer.BURST + time.monotonic() - began + 1
+    assert BURST <= len(flood) <= BURST + time.monotonic() - began + 1
     assert sum(not text.startswith("re: ") for text in queued(app, "telegram:1")) == 1
     with app.db.connect() as connection:
-        assert inbox.size(connection) <= answerer.MOST_WAITING
+        assert inbox.size(connection) <= MOST_WAITING
 
 
 def test_a_database_failure_after_a_send_does_not_repeat_the_message(app, paper, monkeypatch):
@@ -166,7 +166,7 @@ def test_a_database_failure_after_a_send_does_not_repeat_the_message(app, paper,
     monkeypatch.setattr(outbox, "mark_sent", failing_once)
     for text in ("one", "two"):
         queue(app, "telegram:1", text)
-    with running(app, [Sender(app, paper, lambda: True, lambda: None)]):
+    with running(app, [OutboxLoop(app, paper, lambda: True, lambda: None)]):
         eventually(lambda: not queued(app, "telegram:1"))
     assert [text for _, text in paper.sent] == ["one", "two"]
 
@@ -176,7 +176,7 @@ def test_a_limit_holds_across_a_restart_and_nothing_goes_without_the_lock(app, p
     for chat in range(5):
         queue(app, f"telegram:{chat}", "hello")
     for may_send, total in ((False, 0), (True, 3), (True, 3)):
-        sender = Sender(app, paper, lambda may_send=may_send: may_send, lambda: None)
+        sender = OutboxLoop(app, paper, lambda may_send=may_send: may_send, lambda: None)
         while not sender.step():
             pass
         sender.finish()
@@ -190,14 +190,40 @@ def test_a_wait_that_is_for_everyone_stops_every_chat(app, paper):
     paper.send = refuse
     for chat in range(2):
         queue(app, f"telegram:{chat}", "hello")
-    sender = Sender(app, paper, lambda: True, lambda: None)
+    sender = OutboxLoop(app, paper, lambda: True, lambda: None)
     sender.step()
     sender.finish()
     assert sender.step() > 500
 
 
-def job(name, due, run):
-    return Job(name, "network", lambda app: list(due), lambda app, key: run(key), timedelta(hours=1))
+def job(name, due, run, every=timedelta(hours=1)):
+    return Job(name, "network", lambda app: list(due), lambda app, key: run(key), every)
+
+
+def scheduler(app, *jobs):
+    by_name = {each.name: each for each in jobs}
+    return Scheduler(app, "scheduler", jobs, 4, lambda unit: by_name[unit.job].run(app, unit.key))
+
+
+def test_each_job_is_asked_at_its_own_interval_even_after_the_clock_is_put_back(app, monkeypatch):
+    asked = Counter()
+
+    def counted(name, every):
+        return Job(name, "network", lambda app: asked.update([name]) or [], None, every)
+
+    class Earlier(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.now(tz) - timedelta(hours=1)
+
+    loop = scheduler(app, counted("often", timedelta(milliseconds=20)), counted("seldom", timedelta(hours=1)))
+    with running(app, [loop]):
+        eventually(lambda: asked["often"] > 5)
+        assert asked["seldom"] == 1
+        for module in ("apscheduler.schedulers.base", "bot.runtime.scheduler"):
+            monkeypatch.setattr(f"{module}.datetime", Earlier)
+        before = asked["often"]
+        eventually(lambda: asked["often"] > before + 5, timeout=30)
 
 
 def test_failing_and_endless_units_neither_spin_nor_block_the_rest(app):
@@ -211,14 +237,14 @@ def test_failing_and_endless_units_neither_spin_nor_block_the_rest(app):
 
     unaskable = Job("unaskable", "network", lambda app: 1 / 0, run, timedelta(0))
     began = time.monotonic()
-    with running(app, [Lane(app, "lane", [unaskable, job("job", due, run)], slots=4)]):
+    with running(app, [scheduler(app, unaskable, job("job", due, run))]):
         eventually(lambda: len(due) == 2 and runs["broken"] == 2)
     seconds = time.monotonic() - began
     assert seconds >= 1 and runs["endless"] <= 25 + 20 * seconds
     assert {runs[str(number)] for number in range(30)} == {1}
 
 
-def test_a_poke_starts_new_work_at_once_but_not_what_is_already_running(app):
+def test_a_change_starts_new_work_at_once_but_not_what_is_already_running(app):
     due, started, release = ["slow"], [], Event()
 
     def run(key):
@@ -226,10 +252,10 @@ def test_a_poke_starts_new_work_at_once_but_not_what_is_already_running(app):
         release.wait(60)
         due.remove(key)
 
-    with running(app, [lane := Lane(app, "lane", [job("job", due, run)], slots=4)]):
+    with running(app, [loop := scheduler(app, job("job", due, run))]):
         eventually(lambda: started)
         due.append("asked for")
-        lane.poke()
+        loop.ask_all()
         eventually(lambda: len(started) > 1)
         release.set()
     assert started == ["slow", "asked for"]

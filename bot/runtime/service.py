@@ -6,14 +6,15 @@ import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from threading import Event, Timer
 
 from bot import logs
-from bot.jobs.registry import JOBS
+from bot.jobs.registry import JOBS, run_unit
 from bot.runtime import monitor
 from bot.runtime.app import RuntimeApp
-from bot.runtime.lane import Lane
 from bot.runtime.loop import Loop, log
+from bot.runtime.scheduler import Scheduler
 from bot.settings import Settings
 from bot.tuning import keep_heap_small
 
@@ -45,7 +46,7 @@ def service(
         own = [job for job in JOBS.values() if job.per_machine]
         # A full collection walks every imported module, and would stall a reply for tens of milliseconds.
         gc.freeze()
-        with running(app, [Lane(app, "machine", own, slots=1)]):
+        with running(app, [Scheduler(app, "machine", own, 1, partial(run_unit, app))]):
             yield app, stopping
     log.info("stopped")
 

@@ -1,18 +1,21 @@
-"""Works through the inbox so that no chat, by flooding or by a poisoned update, holds up another."""
+"""Stores what arrives and hands it to the conversation: each chat in order, and none held up by another."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Literal
 
 import msgspec
 import sqlalchemy as sa
 import structlog
+from msgspec.structs import replace
 
 from bot.alerts import alert
-from bot.conversation import startup
-from bot.messages import Outgoing, Span
-from bot.runtime import answering, metrics
+from bot.channels.channel import Channel, Received
+from bot.channels.registry import channels
+from bot.conversation import router, startup
+from bot.messages import Incoming, Outgoing, Press, Span
+from bot.runtime import metrics
 from bot.runtime.app import RuntimeApp
 from bot.runtime.loop import Loop, log_failure
 from bot.runtime.pacing import ChatRate
@@ -33,6 +36,50 @@ IDLE_SECONDS = 5
 log = structlog.get_logger()
 
 
+def store(app: RuntimeApp, channel: Channel, received: Sequence[Received]) -> None:
+    updates = [inbox.Update(f"{channel.name}:{id}", each.chat, each, answers) for id, each, answers in received]
+    if updates:
+        with app.db.begin() as connection:
+            inbox.put(connection, updates, app.now())
+
+
+def handle_inbox(app: RuntimeApp) -> int:
+    """Handle everything waiting in this thread, and say how much that was. A handler's error is raised."""
+    handled = 0
+    while updates := waiting(app):
+        for update in updates:
+            answer(app, update)
+        handled += len(updates)
+    return handled
+
+
+def waiting(app: RuntimeApp) -> list[inbox.Waiting]:
+    with app.db.connect() as connection:
+        return inbox.first_of_each_chat(connection)
+
+
+def answer(app: RuntimeApp, update: inbox.Waiting) -> None:
+    """The update's effects, its replies and the mark that it is handled are one transaction."""
+    with app.db.begin() as connection:
+        if not inbox.take(connection, update.id):
+            return
+        incoming = read(connection, update)
+        toast = router.handle(app, connection, incoming)
+    acknowledge(app, incoming, toast)
+
+
+def read(connection: sa.Connection, update: inbox.Waiting) -> Incoming:
+    incoming = msgspec.json.decode(update.content, type=Incoming)
+    if update.answers:
+        return replace(incoming, subject=outbox.subject_of(connection, update.chat, update.answers))
+    return incoming
+
+
+def acknowledge(app: RuntimeApp, incoming: Incoming, toast: str) -> None:
+    if isinstance(incoming.event, Press) and (channel := channels(app).get(incoming.chat.partition(":")[0])):
+        channel.acknowledge(incoming.event.press_id, toast)
+
+
 class InboxLoop(Loop):
     def __init__(self, app: RuntimeApp, on_handled: Callable[[], None]) -> None:
         super().__init__("answer")
@@ -43,7 +90,7 @@ class InboxLoop(Loop):
 
     def step(self) -> float:
         waits = self._rate.waits(time.monotonic(), BURST - 1)
-        updates = answering.waiting(self._app)
+        updates = waiting(self._app)
         self._warned &= {update.chat for update in updates}
         uptime = time.monotonic() - self._began_ticks
         for update in updates:
@@ -69,7 +116,7 @@ class InboxLoop(Loop):
                 inbox.count_attempt(connection, update.id)
         for _ in range(MOST_ERRORS if update.attempts < MOST_CRASHES else 0):
             try:
-                answering.answer(self._app, update)
+                answer(self._app, update)
                 return "handled"
             except Exception as error:
                 if is_outage(error):
@@ -94,8 +141,8 @@ class InboxLoop(Loop):
 
     def _tell(self, connection: sa.Connection, update: inbox.Waiting, what: Literal["failed", "too_fast"]) -> None:
         with suppress(msgspec.DecodeError):
-            incoming = answering.read(connection, update)
+            incoming = read(connection, update)
             text = startup.notice(self._app, connection, incoming, what)
             outbox.put(connection, update.chat, Outgoing((Span(text),)), self._app.now())
             if what == "failed":
-                answering.acknowledge(self._app, incoming, "")
+                acknowledge(self._app, incoming, "")

@@ -19,7 +19,7 @@ IN_FLIGHT = 32
 LOOK_SECONDS = 0.25
 
 
-class Sender(Loop):
+class OutboxLoop(Loop):
     def __init__(
         self, app: RuntimeApp, channel: Channel, may_send: Callable[[], bool], on_failure: Callable[[], None]
     ) -> None:

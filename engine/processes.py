@@ -1,0 +1,77 @@
+"""Starts child processes, all of which end with their parent however it ends."""
+
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import suppress
+from threading import Thread
+from typing import Any, TypeVar, cast
+
+import pebble.concurrent
+import psutil
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Not forked, since the caller may have threads.
+SPAWN = multiprocessing.get_context("spawn")
+
+_mapped: Callable[[Any], Any]
+
+
+def start_process(
+    function: Callable[[], R], timeout: float | None = None, niceness: int = 0, context: Any = SPAWN
+) -> Future[R]:
+    """Cancelling the future ends the process. The future raises `TimeoutError`, or `ProcessExpired` if it died."""
+    # Pebble reads `context`, though its annotations say `mp_context`.
+    launch = pebble.concurrent.process(timeout=timeout, daemon=False, context=context)  # type: ignore[call-overload]
+    return cast(Future[R], launch(as_child)(function, niceness))
+
+
+def ordered_map(make_function: Callable[[], Callable[[T], R]], items: Iterable[T], processes: int) -> Iterator[R]:
+    """Each process makes the function once; one process means this one. It reads only a few items ahead."""
+    if processes == 1:
+        yield from map(make_function(), items)
+        return
+    pool = ProcessPoolExecutor(processes, SPAWN, _prepare_mapping, (make_function,))
+    try:
+        running: deque[Future[R]] = deque()
+        for item in items:
+            running.append(pool.submit(_map_one, item))
+            if len(running) > 2 * processes:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def as_child(function: Callable[[], R], niceness: int = 0) -> R:
+    """The first thing that a child runs."""
+    # Ctrl-C reaches every process of a terminal, and the parent decides when this one is done.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Pebble's own handler would wait for the interpreter lock, and for this process's children.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    Thread(target=_exit_with_parent, daemon=True).start()
+    if niceness:
+        with suppress(psutil.Error):
+            # Windows has classes of priority in place of numbers.
+            psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", niceness))
+    return function()
+
+
+def _prepare_mapping(make_function: Callable[[], Callable[[T], R]]) -> None:
+    global _mapped
+    _mapped = as_child(make_function)
+
+
+def _map_one(item: object) -> Any:
+    return _mapped(item)
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,5 +1,7 @@
 """Tells the operator about a problem once, in the log and in the admin chat."""
 
+from typing import Literal, NamedTuple
+
 import sqlalchemy as sa
 import structlog
 
@@ -9,6 +11,15 @@ from bot.messages import Outgoing, Span
 from storage.messaging import alerts, outbox
 
 log = structlog.get_logger()
+
+
+class Finding(NamedTuple):
+    """What one of `quartile doctor`'s checks reports."""
+
+    level: Literal["ok", "note", "problem"]
+    """With a note the bot works, but perhaps not as well as it could."""
+    text: str
+    remedy: str = ""
 
 
 def alert(app: App, key: str, text: str, connection: sa.Connection | None = None) -> None:

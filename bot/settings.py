@@ -86,7 +86,11 @@ class Settings(Environment):
     quartile_log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 
     @property
-    def has_x_keys(self) -> bool:
+    def has_channel(self) -> bool:
+        return bool(self.telegram_bot_token or self.x_access_token)
+
+    @property
+    def has_paid_source(self) -> bool:
         return bool(self.x_bearer_token or self.x_access_token)
 
     @property

@@ -24,6 +24,7 @@ from bot.settings import Settings
 from bot.sources.feeds.defaults import general_feeds
 from bot.sources.registry import SourceKind
 from bot.sources.source import Source
+from bot.sources.x.budget import Budget, XSettings
 
 if TYPE_CHECKING:
     from bot.digests.candidate_cache import CandidateCache
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 HOUR = timedelta(hours=1)
+SETTING_GROUPS = (Settings, XSettings)
 _LOADING = RLock()
 
 
@@ -69,7 +71,6 @@ def wire(app: App) -> RuntimeApp:
     @_lazy
     def x_api() -> "Api":
         from bot.sources.x.api import Api
-        from bot.sources.x.budget import Budget, XSettings
 
         return Api(app, Budget(app, XSettings.load()))
 
@@ -142,7 +143,8 @@ def wire(app: App) -> RuntimeApp:
                 x,
                 None,
                 one_host=True,
-                is_on=settings.has_x_keys,
+                is_on=settings.has_paid_source,
+                key_setting="X_BEARER_TOKEN",
                 unchecked_at_most=24 * HOUR,
                 text_may_be_kept=False,
             ),

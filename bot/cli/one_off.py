@@ -124,8 +124,8 @@ def _visiting(app: RuntimeApp, profile: _Profile) -> Iterator[subscribers.Subscr
 
 
 def _gathered(settings: Settings, name: str, archive: Archive | None, also_tried: str = "") -> _Profile:
-    """X is read through the bot's own database, which holds the day's budget and the posts already paid for."""
-    with open_app(settings) if settings.has_x_keys else _scratch(settings) as app:
+    """A paid source is read through the bot's own database, which holds the budget and what is already paid for."""
+    with open_app(settings) if settings.has_paid_source else _scratch(settings) as app:
         profile = _Profile(archive.account, archive.follows, archive) if archive else _resolved(app, name, also_tried)
         with _visiting(app, profile) as subscriber:
             errors = gather(app, subscriber.id)
@@ -154,7 +154,8 @@ def _resolved(app: RuntimeApp, name: str, also_tried: str) -> _Profile:
         return _Profile(found.popitem()[1])
     if problems:
         raise InputError(f"Cannot read {name}: {min(problems, key=lambda error: error.problem == 'not_found')}")
-    hint = "X needs X_BEARER_TOKEN" if any(one.source == "x" for one in addresses) else "no archive has that path"
+    kinds = (app.sources[one.source] for one in addresses)
+    hint = next((f"{one.name} needs {one.key_setting}" for one in kinds if one.key_setting), "no archive has that path")
     raise InputError(f"There is no account {name} on Bluesky or Mastodon{also_tried} ({hint}).")
 
 

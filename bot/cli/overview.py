@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from bot.digests.rating import quality
 from bot.jobs.registry import JOBS
 from bot.runtime.app import RuntimeApp
-from bot.sources.registry import switched_on
-from bot.sources.x.budget import dollars, millionths
+from bot.sources.registry import SourceKind, switched_on
 from storage.content import cursors, source_holds, spend
+from storage.content.spend import dollars
 from storage.messaging import alerts, inbox, outbox
 from storage.people import digests, subscribers
 from storage.people.due import first_digest_at
@@ -35,7 +35,7 @@ def overview(app: RuntimeApp) -> str:
             "Ratings": [*_ratings(connection)],
             "Jobs": [*_jobs(app, connection)],
             "Sources": [*_sources(app, connection)],
-            "X spend": [*_spend(app, connection)],
+            **{f"{kind.name} spend": [*_spend(app, connection, kind)] for kind in app.sources.values() if kind.paid},
             "Alerts": [f"{_time(when)}: {text}" for when, text in alerts.recent(connection)],
         }
     return "\n".join(
@@ -97,12 +97,12 @@ def _sources(app: RuntimeApp, connection: sa.Connection) -> Iterator[str]:
             yield f"  failing since {_time(hold.since)}, next try {_time(hold.retry_at)}: {hold.detail}"
 
 
-def _spend(app: RuntimeApp, connection: sa.Connection) -> Iterator[str]:
+def _spend(app: RuntimeApp, connection: sa.Connection, kind: SourceKind) -> Iterator[str]:
     today = spend.on(connection, app.now().date())
     days = spend.since(connection, today.day - timedelta(days=_DAYS_SUMMED - 1))
-    if not days and "x" not in switched_on(app):
+    if not days and not kind.is_on:
         return
-    yield f"today: {dollars(today.total)} of {dollars(millionths(app.settings.x_daily_budget))}{_detail(today)}"
+    yield f"today: {dollars(today.total)} of {dollars(kind.load_paid().daily_budget)}{_detail(today)}"
     for day in reversed(days):
         if 0 < (today.day - day.day).days < _DAYS_LISTED:
             yield f"{day.day}: {dollars(day.total)}{_detail(day)}"

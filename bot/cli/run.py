@@ -8,7 +8,7 @@ def run() -> None:
     from bot.settings import Settings
 
     settings = Settings.load()
-    if not (settings.telegram_bot_token or settings.x_access_token):
+    if not settings.has_channel:
         raise InputError("Set TELEGRAM_BOT_TOKEN, in the environment or a .env file, to a token from @BotFather.")
     if settings.quartile_posts and not settings.quartile_posts.is_file():
         raise InputError(f"QUARTILE_POSTS names {settings.quartile_posts}, which is not a file.")

@@ -4,7 +4,7 @@ import typer
 
 
 def status() -> None:
-    """Show subscribers, waiting work, sources and what X has cost."""
+    """Show subscribers, waiting work, sources and what has been spent."""
     from bot.cli.overview import overview
     from bot.settings import Settings
     from bot.wiring import open_app

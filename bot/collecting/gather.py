@@ -5,14 +5,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from bot.collecting import health
 from bot.collecting.fetching import fetch_all
 from bot.collecting.follows import FOLLOWS_EVERY, refresh_follows
 from bot.collecting.friends import update_friends
 from bot.sources.addresses import Address
-from bot.sources.orders import FRESH, Order, PaidSource, Progress, Round, is_stale
+from bot.sources.orders import FRESH, Order, Progress, Round, is_stale
 from bot.sources.registry import SourcesApp, is_free, source_for, switched_on
 from bot.sources.source import SourceError
 from bot.windows import OWN_POSTS
@@ -118,7 +118,7 @@ def _paid_source(app: SourcesApp, needed: Iterable[str]) -> str | None:
 
 
 def _round(app: SourcesApp, source: str, subscriber_id: int) -> Round:
-    return cast(PaidSource, app.sources[source].load()).round_for(subscriber_id, partial(fetch_all, app, awaited=True))
+    return app.sources[source].load_paid().round_for(subscriber_id, partial(fetch_all, app, awaited=True))
 
 
 def _read_paid(app: SourcesApp, subscriber_id: int, needed: Iterable[str]) -> None:

@@ -1,13 +1,15 @@
 """Orders to read an account. The collector writes them for the free sources; one that charges writes its own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Protocol
 
+from bot.alerts import Finding
 from bot.sources.source import Source, SourceError
 from engine.posts import Account
 from storage.content.cursors import Cursor
+from storage.content.spend import Day
 
 # An account read this recently is not read again on demand. It outlasts the time from collecting to composing.
 FRESH = timedelta(minutes=30)
@@ -44,10 +46,18 @@ class Round(Protocol):
 
 
 class PaidSource(Source, Protocol):
+    daily_budget: int
+    """In millionths of a dollar."""
+
     def paid_by(self, subscriber_id: int | None) -> Source:
         """The same source, spending from this subscriber's share of the budget."""
 
     def round_for(self, subscriber_id: int, fetch: Fetch) -> Round: ...
+
+    def check_keys(self) -> Iterator[Finding]: ...
+
+    def check_budget(self, days: Sequence[Day], looked_back: int) -> Finding:
+        """Given the spending of the last so many days."""
 
 
 def is_stale(state: Cursor | None, now: datetime, limit: int = 0) -> bool:

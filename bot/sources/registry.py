@@ -21,6 +21,8 @@ class SourceKind:
     one_host: bool
     """All its accounts are on one server, so they fail and recover together."""
     is_on: bool = True
+    key_setting: str = ""
+    """The setting that holds its key, if it needs one."""
     unchecked_at_most: timedelta = timedelta.max
     """A post that could not be checked for deletion for longer is not shown."""
     text_may_be_kept: bool = True
@@ -29,6 +31,9 @@ class SourceKind:
     @property
     def paid(self) -> bool:
         return self.poll_every is None
+
+    def load_paid(self) -> PaidSource:
+        return cast(PaidSource, self.load())
 
 
 @dataclass(eq=False)
@@ -52,4 +57,4 @@ def is_free(app: SourcesApp, name: str) -> bool:
 def source_for(app: SourcesApp, name: str, subscriber_id: int | None = None) -> Source:
     """The source, with whatever it charges booked to the subscriber."""
     kind = app.sources[name]
-    return cast(PaidSource, kind.load()).paid_by(subscriber_id) if kind.paid else kind.load()
+    return kind.load_paid().paid_by(subscriber_id) if kind.paid else kind.load()

@@ -16,7 +16,7 @@ collections = sa.Table(
     # The time of the digest for which posts were last collected.
     sa.Column("prepared_for", Time),
     sa.Column("next_follows_at", Time),
-    # When X was last read for a digest.
+    # When the paid source was last read for a digest.
     sa.Column("paid_at", Time),
 )
 

@@ -1,4 +1,4 @@
-"""What X has cost, by UTC day, in millionths of a dollar."""
+"""What the paid source has cost, by UTC day, in millionths of a dollar."""
 
 from collections.abc import Collection
 from datetime import date, timedelta
@@ -11,6 +11,7 @@ from storage.database.schema import RowId, Text, chunks, insert_new, metadata, s
 from storage.people.subscribers import subscribers
 from storage.people.ties import ties
 
+MILLIONTHS = 1_000_000
 Purpose = Literal["reading", "messages"]
 _SHARES_KEPT = timedelta(days=60)
 
@@ -31,7 +32,7 @@ spend_shares = sa.Table(
     sa.Column("amount", sa.BigInteger, nullable=False),
 )
 
-# X charges for an object once a day, however often it is read.
+# An object is charged for once a day, however often it is read.
 spend_objects = sa.Table(
     "spend_objects",
     metadata,
@@ -51,7 +52,7 @@ class Day(Struct, frozen=True):
         return self.reading + self.messages
 
 
-# These run several times for each request to X, where building them anew would cost more than the request.
+# These run several times for each paid request, where building them anew would cost more than the request.
 _DAY, _WHO, _AMOUNT = (
     sa.bindparam("on", type_=sa.Date),
     sa.bindparam("who", type_=RowId),
@@ -64,17 +65,23 @@ _ADD = {purpose: _CHANGE.values({purpose: spend_days.c[purpose] + _AMOUNT}) for 
 _THEIRS = sa.and_(spend_shares.c.subscriber_id == _WHO, spend_shares.c.day == _DAY)
 _READ_SHARE = sa.select(spend_shares.c.amount).where(_THEIRS)
 _ADD_SHARE = spend_shares.update().where(_THEIRS).values(amount=spend_shares.c.amount + _AMOUNT)
-_ON_X = sa.exists().where(
-    ties.c.subscriber_id == subscribers.c.id, ties.c.role.in_(("own", "chosen")), ties.c.account.startswith("x:")
+_ON_SOURCE = sa.exists().where(
+    ties.c.subscriber_id == subscribers.c.id,
+    ties.c.role.in_(("own", "chosen")),
+    ties.c.account.startswith(sa.bindparam("prefix")),
 )
 _PAID_BEFORE = sa.exists().where(
     spend_shares.c.subscriber_id == subscribers.c.id, spend_shares.c.day < _DAY, spend_shares.c.amount > 0
 )
 _PAYERS = (
     sa.select(subscribers.c.id, ~_PAID_BEFORE)
-    .where((subscribers.c.status.in_(("joining", "active")) & _ON_X) | (subscribers.c.id == _WHO))
+    .where((subscribers.c.status.in_(("joining", "active")) & _ON_SOURCE) | (subscribers.c.id == _WHO))
     .order_by(subscribers.c.id)
 )
+
+
+def dollars(amount: int) -> str:
+    return f"${amount / MILLIONTHS:,.{3 if amount % 10_000 else 2}f}"
 
 
 def on(connection: sa.Connection, day: date) -> Day:
@@ -128,9 +135,11 @@ def mark_paid(connection: sa.Connection, day: date, objects: Collection[str]) ->
     insert_new(connection, spend_objects, [{"day": day, "object": one} for one in objects])
 
 
-def payers(connection: sa.Connection, day: date, also: int | None) -> dict[int, bool]:
+def payers(connection: sa.Connection, source: str, day: date, also: int | None) -> dict[int, bool]:
     """Who shares the budget, in the order of joining, and whether each has cost nothing before this day."""
-    return {one: bool(new) for one, new in connection.execute(_PAYERS, {"on": day, "who": also})}
+    return {
+        one: bool(new) for one, new in connection.execute(_PAYERS, {"prefix": f"{source}:", "on": day, "who": also})
+    }
 
 
 def purge(connection: sa.Connection, today: date) -> None:

@@ -4,9 +4,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from bot.alerts import Finding
 from bot.app import Clock
 from bot.cli.doctor import files, services, setup, stored
-from bot.cli.doctor.finding import Finding
 from bot.logs import secret_hider
 from bot.settings import Settings
 from bot.wiring import open_app
@@ -32,8 +32,8 @@ def examine(now: Clock) -> Iterator[tuple[str, Finding]]:
             "Home": files.home(settings),
             "Database": stored.database(settings),
             "Telegram": services.telegram(app),
-            "X": services.x(app),
-            "Budget": stored.budget(settings, now()),
+            **{kind.name: services.paid_source(kind) for kind in app.sources.values() if kind.paid},
+            "Budget": stored.budget(settings, app),
             "Sources": stored.sources(settings, app),
             "Models": files.models(),
             "Knowledge": files.knowledge(settings, now().date()),

@@ -7,23 +7,24 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from bot.cli.doctor.finding import Finding
+from bot.alerts import Finding
 from bot.settings import Settings
 from bot.sources.files.post_file import read_posts
-from bot.sources.x.budget import XSettings
+from bot.wiring import SETTING_GROUPS
 from engine.text.links import web_link
 
 _CLOSE = 0.8
 
 
 def setting_names() -> set[str]:
-    return {name.upper() for group in (Settings, XSettings) for name in group.model_fields}
+    return {name.upper() for group in SETTING_GROUPS for name in group.model_fields}
 
 
 def settings(given: Settings) -> Iterator[Finding]:
     file, known = Path(".env"), setting_names()
     in_file = dotenv_values(file, encoding="utf-8-sig") if file.is_file() else {}
-    XSettings.load()
+    for group in SETTING_GROUPS:
+        group.load()
     yield Finding("ok", f"Read from the environment{f' and {file.resolve()}' if in_file else '; no .env here'}.")
     for name in sorted({name.upper() for name in (*os.environ, *in_file)} - known):
         if meant := get_close_matches(name, known, 1, _CLOSE):

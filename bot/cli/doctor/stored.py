@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import sqlalchemy as sa
 
-from bot.cli.doctor.finding import Finding
+from bot.alerts import Finding
 from bot.settings import Settings
 from bot.sources.registry import SourcesApp
-from bot.sources.x.budget import XSettings, dollars, millionths
 from engine.errors import InputError
 from storage.content import cursors, source_holds, spend
 from storage.database import inspection
@@ -62,21 +62,11 @@ def _schema(connection: sa.Connection, name: str) -> Finding:
     return Finding("ok", f"{name} is current; subscribers: {count:,}.")
 
 
-def budget(settings: Settings, now: datetime) -> Iterator[Finding]:
-    if not settings.has_x_keys:
-        return
-    total, each = millionths(settings.x_daily_budget), millionths(XSettings.load().x_subscriber_daily_budget)
-    today = now.date()
-    days = _read(settings, lambda connection: spend.since(connection, today - timedelta(days=_WEEK - 1))) or []
-    spent = sum(day.total for day in days if day.day == today)
-    state = f"{dollars(spent)} of today's {dollars(total)} for X is spent."
-    remedy = f"Raise X_DAILY_BUDGET; a subscriber on X uses up to {dollars(each)} a day."
-    if not total:
-        yield Finding("problem", "X_DAILY_BUDGET is 0, so X is never used.", remedy)
-    elif short := sum(day.ran_out for day in days):
-        yield Finding("note", f"{state} It ran out on {short} of the last {_WEEK} days.", remedy)
-    else:
-        yield Finding("ok", state)
+def budget(settings: Settings, app: SourcesApp) -> Iterator[Finding]:
+    for kind in app.sources.values():
+        if kind.paid and kind.is_on:
+            first = app.now().date() - timedelta(days=_WEEK - 1)
+            yield kind.load_paid().check_budget(_read(settings, partial(spend.since, first=first)) or [], _WEEK)
 
 
 def sources(settings: Settings, app: SourcesApp) -> Iterator[Finding]:

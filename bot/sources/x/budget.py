@@ -17,9 +17,8 @@ from bot.app import App
 from bot.settings import Environment
 from bot.sources.source import SourceError
 from storage.content import spend
-from storage.content.spend import Purpose
+from storage.content.spend import MILLIONTHS, Purpose, dollars
 
-MILLIONTHS = 1_000_000
 SMALLEST_PAGE = 5
 _ALERT = "x-budget"
 # With less than this many posts a day each, subscribers take turns.
@@ -46,10 +45,6 @@ class XSettings(Environment):
 
 def millionths(dollars: float) -> int:
     return round(dollars * MILLIONTHS)
-
-
-def dollars(amount: int) -> str:
-    return f"${amount / MILLIONTHS:,.{3 if amount % 10_000 else 2}f}"
 
 
 def fair_shares(pool: int, caps: Mapping[int, int], smallest: int, turn: int) -> dict[int, int]:
@@ -161,7 +156,7 @@ class Budget:
             today, spent = spend.on(connection, day), spend.share_spent(connection, day, subscriber_id)
         if subscriber_id not in shares:
             return False
-        cap, unspent = self._cap(new[subscriber_id]), min(self._pool - today.reading, self.total - today.total)
+        cap, unspent = self.cap(new[subscriber_id]), min(self._pool - today.reading, self.total - today.total)
         return shares[subscriber_id] < cap or unspent < cap - spent
 
     def _tidy(self, day: date) -> None:
@@ -174,7 +169,7 @@ class Budget:
             alerts.clear(self._app, _ALERT)
         self._tidied = day
 
-    def _cap(self, new: bool) -> int:
+    def cap(self, new: bool) -> int:
         return millionths(self._given.x_subscriber_first_day_budget if new else self._given.x_subscriber_daily_budget)
 
     def _shares(self, connection: sa.Connection, subscriber_id: int | None) -> tuple[dict[int, int], dict[int, bool]]:
@@ -184,8 +179,8 @@ class Budget:
             recent = then.date() == now.date() and then <= now < then + _SHARES_HOLD
             if recent and len(shares) > _MANY and (subscriber_id is None or subscriber_id in shares):
                 return shares, new
-        new = spend.payers(connection, now.date(), subscriber_id)
-        caps = {one: self._cap(is_new) for one, is_new in new.items()}
+        new = spend.payers(connection, "x", now.date(), subscriber_id)
+        caps = {one: self.cap(is_new) for one, is_new in new.items()}
         shares = fair_shares(self._pool, caps, _USEFUL_POSTS * self.prices["post"], now.toordinal())
         self._shared = now, shares, new
         return shares, new

@@ -12,10 +12,11 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from bot.alerts import Finding
 from bot.app import App
 from bot.sources.orders import Fetch
 from bot.sources.source import FetchedPage, SourceError
-from bot.sources.x import parsing
+from bot.sources.x import checks, parsing
 from bot.sources.x.api import Api, Refused
 from bot.sources.x.budget import SMALLEST_PAGE, Payer
 from bot.sources.x.cursor import Gap, Timeline
@@ -24,6 +25,7 @@ from bot.sources.x.wire import Answer, Complaint, Tweet, User
 from bot.windows import CANDIDATE_AGE
 from engine.posts import Account, Post, local_id, source_of
 from storage.content import accounts, posts
+from storage.content.spend import Day
 from storage.database.schema import chunks
 
 LARGEST_PAGE = 100
@@ -66,6 +68,7 @@ class XSource:
         self._vocabulary = _Vocabulary()
         self._payer = Payer()
         self.budget, self._prices = api.budget, api.budget.prices
+        self.daily_budget = api.budget.total
 
     def paid_by(self, subscriber_id: int | None) -> "XSource":
         view = copy(self)
@@ -74,6 +77,12 @@ class XSource:
 
     def round_for(self, subscriber_id: int, fetch: Fetch) -> ReadPlan:
         return ReadPlan(self._app, self.paid_by(subscriber_id), subscriber_id, fetch)
+
+    def check_keys(self) -> Iterator[Finding]:
+        return checks.keys(self._app.settings, self._api)
+
+    def check_budget(self, days: Sequence[Day], looked_back: int) -> Finding:
+        return checks.spending(self.budget, days, self._app.now().date(), looked_back)
 
     @property
     def dearest_post(self) -> int:
@@ -137,9 +146,9 @@ class XSource:
         """As many of the wanted posts as can be paid for."""
         asked, each = self._vocabulary.parameters(naming, references=True), self.dearest_post
         for_name = self._prices["user"] * naming
-        size = min(wanted, LARGEST_PAGE, (self._api.budget.room(self._payer) - for_name) // each)
+        size = min(wanted, LARGEST_PAGE, (self.budget.room(self._payer) - for_name) // each)
         if size < SMALLEST_PAGE:
-            raise self._api.budget.refusal(self._payer)
+            raise self.budget.refusal(self._payer)
         route = f"/2/users/{local_id(account.key)}/tweets"
         try:
             answer = self._api.get(
@@ -204,7 +213,7 @@ class XSource:
             return
         with_authors = self._vocabulary.of_specification
         for_author = self._prices["user"] * with_authors
-        ids = ids[: self._api.budget.room(self._payer) // (self._prices["post"] + for_author)]
+        ids = ids[: self.budget.room(self._payer) // (self._prices["post"] + for_author)]
         asked = {**self._vocabulary.parameters(with_authors, references=False), "ids": ",".join(ids)}
         try:
             if ids:

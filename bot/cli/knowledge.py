@@ -57,11 +57,10 @@ def build(
 @commands.command()
 def update(out: Out = None, threads: Threads = None) -> None:
     """Build again if there are newer dumps. The bot does this by itself."""
-    from bot.knowledge.refresh import configured_wikis, may_replace, newer_dumps
-    from engine.knowledge.manifest import read_manifest
+    from bot.knowledge.refresh import configured_wikis, may_replace, newer_dumps, readable_manifest
 
     folder, settings = _folder(out), _settings()
-    manifest, wikis = read_manifest(folder), configured_wikis(settings)
+    manifest, wikis = readable_manifest(folder), configured_wikis(settings)
     automatic = bool(wikis) and may_replace(manifest, wikis)
     if not automatic:
         if manifest is None:

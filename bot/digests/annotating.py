@@ -18,7 +18,8 @@ log = structlog.get_logger()
 
 def annotate_posts(app: DigestsApp, condition: sa.ColumnElement[bool], limit: int, *, shared: bool = False) -> int:
     """Annotate up to `limit` matching posts, and return how many there were."""
-    annotator = app.models().annotator
+    loaded = app.models()
+    annotator = loaded.annotator
     with app.db.begin() as connection:
         waiting = annotations.waiting(connection, condition, limit, shared=shared)
         readable = {one.id: one.post for one in waiting if one.has_text}
@@ -26,7 +27,9 @@ def annotate_posts(app: DigestsApp, condition: sa.ColumnElement[bool], limit: in
         textless = [one.id for one in waiting if not one.has_text]
         earlier = annotations.by_ids(connection, textless, annotator.vector_version)
         for key in textless:
-            found[key] = _renamed(annotator, earlier[key].annotation) if key in earlier else Annotation("", ())
+            kept = earlier[key].annotation if key in earlier else Annotation("", ())
+            # A stopgap knows no title, and links that it dropped could not be found again without the text.
+            found[key] = kept if loaded.is_stopgap else _renamed(annotator, kept)
         annotations.save(connection, found, annotator.version, annotator.vector_version, app.now())
     return len(waiting)
 

@@ -7,6 +7,7 @@ from bot.app import App
 from engine.entities.annotator import Annotator
 from engine.errors import InputError
 from engine.knowledge.base import KnowledgeBase
+from engine.knowledge.manifest import DamagedError
 from storage.content import annotations
 
 _ALERT = "knowledge:unusable"
@@ -16,28 +17,30 @@ _ALERT = "knowledge:unusable"
 class Models:
     knowledge: KnowledgeBase
     annotator: Annotator
+    is_stopgap: bool = False
+    """The knowledge base is an empty stand-in for one that cannot be used."""
 
 
 class ModelLoader:
     def __init__(self, app: App) -> None:
         self._app = app
         self._loaded: Models | None = None
-        self._version: str | None = None
 
     def current(self) -> Models:
         folder = self._app.settings.knowledge_folder
         try:
-            on_disk = KnowledgeBase.version_in(folder)
-            if self._loaded is None or self._version != on_disk:
-                self._loaded, self._version = self._load(KnowledgeBase.open(folder, missing_ok=True)), on_disk
+            if self._loaded is None or not self._loaded.knowledge.is_current():
+                self._loaded = self._load(KnowledgeBase.open(folder, missing_ok=True))
                 alerts.clear(self._app, _ALERT)
         except InputError as error:
             alerts.alert(self._app, _ALERT, f"The knowledge base cannot be used, and digests go on without it. {error}")
-            self._loaded = self._loaded or self._load(KnowledgeBase.empty())
+            # Files that were damaged while mapped would crash this process.
+            if self._loaded is None or (isinstance(error, DamagedError) and not self._loaded.is_stopgap):
+                self._loaded = self._load(KnowledgeBase.empty(), is_stopgap=True)
         return self._loaded
 
-    def _load(self, knowledge: KnowledgeBase) -> Models:
+    def _load(self, knowledge: KnowledgeBase, is_stopgap: bool = False) -> Models:
         annotator = Annotator(knowledge)
         with self._app.db.begin() as connection:
             annotations.register(connection, annotator.version, annotator.vector_version, self._app.now())
-        return Models(knowledge, annotator)
+        return Models(knowledge, annotator, is_stopgap)

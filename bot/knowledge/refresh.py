@@ -8,7 +8,8 @@ from bot.knowledge.wiki_names import wiki_name
 from bot.knowledge.wikimedia import Dump, connect, dump_month, find_dump
 from bot.settings import Settings
 from engine.errors import InputError
-from engine.knowledge.manifest import Manifest, read_manifest
+from engine.knowledge.checksums import is_whole
+from engine.knowledge.manifest import DamagedError, Manifest, read_manifest
 
 
 def configured_wikis(settings: Settings) -> list[str]:
@@ -42,6 +43,22 @@ def find_dumps(settings: Settings, wikis: Sequence[str], today: date) -> list[Du
         return [find_dump(client, wiki, today) for wiki in wikis]
 
 
+def readable_manifest(folder: Path) -> Manifest | None:
+    """A damaged one counts as none, since it leaves nothing to keep."""
+    try:
+        return read_manifest(folder)
+    except DamagedError:
+        return None
+
+
+def is_damaged(folder: Path, read_again: bool = False) -> bool:
+    try:
+        manifest = read_manifest(folder)
+    except InputError as error:
+        return isinstance(error, DamagedError)
+    return manifest is not None and not is_whole(folder, manifest, read_again)
+
+
 def _built_from(folder: Path) -> dict[str, str]:
-    manifest = read_manifest(folder)
-    return manifest.sources if manifest and manifest.is_whole(folder) else {}
+    manifest = readable_manifest(folder)
+    return manifest.sources if manifest and is_whole(folder, manifest) else {}

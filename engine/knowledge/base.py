@@ -1,6 +1,7 @@
 """The knowledge base as its readers see it: memory-mapped, so it opens at once and processes share it."""
 
 import math
+import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
@@ -12,9 +13,10 @@ from numpy.typing import NDArray
 
 from engine.annotations import EntityType
 from engine.errors import InputError
+from engine.knowledge.checksums import file_state, is_whole
 from engine.knowledge.files import Files, Lexicon, Lists
 from engine.knowledge.keys import alias_key, split_key
-from engine.knowledge.manifest import Manifest, read_manifest
+from engine.knowledge.manifest import DamagedError, Manifest, read_manifest
 from engine.knowledge.ngrams import Ngrams
 from engine.knowledge.own import Own, read_own
 from engine.knowledge.values import TYPES, Alias, Candidate, Entity, Kind
@@ -33,6 +35,7 @@ class KnowledgeBase:
         self.version = _version(manifest, own)
         self.languages = manifest.languages
         self._top = math.log1p(manifest.top_popularity) or 1.0
+        self._file_state = file_state(folder, manifest) if folder else ""
         files = Files((folder or Path()) / manifest.data_folder, manifest.sizes)
 
         self._keys = Lexicon(files, "entities")
@@ -78,11 +81,13 @@ class KnowledgeBase:
             if manifest is None and not own.version and not missing_ok:
                 raise InputError(f"There is no knowledge base in {folder}: make one with `quartile knowledge build`.")
             try:
+                if manifest and not is_whole(folder, manifest):
+                    raise ValueError("its files do not match their checksum")
                 return cls(folder, manifest or Manifest(), own)
             except (OSError, RuntimeError, ValueError) as error:
                 # Unless a swap has just removed the version that was being opened.
                 if read_manifest(folder) == manifest:
-                    raise InputError(f"The knowledge base in {folder} is damaged ({error}): build it again.") from error
+                    raise DamagedError(folder, error) from error
 
     @classmethod
     def empty(cls) -> "KnowledgeBase":
@@ -92,6 +97,17 @@ class KnowledgeBase:
     def version_in(folder: Path) -> str:
         """The version that `open` would give now, found without opening it."""
         return _version(read_manifest(folder) or Manifest(), read_own(folder))
+
+    def is_current(self) -> bool:
+        """Whether its folder still serves these very files, undamaged, with the same entities of the operator's."""
+        if self.folder is None:
+            return False
+        manifest = read_manifest(self.folder) or Manifest()
+        return (
+            self.version == _version(manifest, read_own(self.folder))
+            and self._file_state == file_state(self.folder, manifest)
+            and (not manifest.sizes or is_whole(self.folder, manifest))
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (KnowledgeBase.open, (self.folder, True)) if self.folder else (KnowledgeBase.empty, ())
@@ -149,6 +165,9 @@ class KnowledgeBase:
         """Whether the operator added the entity, and no Wikipedia article is known for it."""
         return key in self._own_entities and self._own_entities[key].id >= len(self._keys)
 
+    def has_article(self, key: str) -> bool:
+        return self.entity(key) is not None and not self.is_only_own(key)
+
     def current_key(self, key: str) -> str:
         """What a key from any earlier version is called now. Unknown keys stay as they are."""
         entity = self.entity(key)
@@ -156,7 +175,7 @@ class KnowledgeBase:
 
     def key_as_typed(self, text: str) -> str:
         """The key of the entity that a person means by a title, even in the wrong case. Else the text, tidied."""
-        typed = " ".join(text.replace("_", " ").split())
+        typed = " ".join(unicodedata.normalize("NFC", text).replace("_", " ").split())
         if self.entity(typed) is None and (alias := self.alias(alias_key(typed))):
             titled = [candidate.entity.key for candidate in alias.candidates if Kind.TITLE in candidate.kinds]
             if len(titled) == 1 and typed.islower():

@@ -52,7 +52,7 @@ _PHRASE_END = re.compile(
     r" (?:of|in|from|by|for|on|at|to|with|about|who|which|that|and|based|located|known|set|starring|[a-z]{3,}ed by) "
     r"|[,;(]"
 )
-_SOLO_OR_GROUP = ("musical artist", "Müzik sanatçısı")
+_SOLO_OR_GROUP = ("musical artist", "muzik sanatcisi")
 _FICTION = re.compile(r"\b(?:fictional|kurgusal)\b")
 
 
@@ -73,7 +73,7 @@ def type_of_article(title: str, infobox: str, categories: Iterable[str], lead: s
     if title[0].isalpha() and f" {bare_title(title).lower()} " in lead.partition(" is ")[0][:100] + " ":
         return "Thing"
     votes = Counter(_type_of_phrase(category, lang) for category in categories)
-    if infobox not in _SOLO_OR_GROUP:
+    if alias_key(infobox) not in _SOLO_OR_GROUP:
         votes[_type_of_phrase(infobox, lang)] += 3
     if lang == "tr" or _COPULA.search(lead):
         votes[type_of_description(lead, lang)] += 2

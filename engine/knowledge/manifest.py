@@ -31,9 +31,11 @@ class Manifest(msgspec.Struct, frozen=True):
     def data_folder(self) -> str:
         return f"data-{self.version}{self.history}"
 
-    def is_whole(self, folder: Path) -> bool:
-        data = folder / self.data_folder
-        return all((data / name).exists() and (data / name).stat().st_size == n for name, n in self.sizes.items())
+
+class DamagedError(InputError):
+    def __init__(self, folder: Path, cause: object) -> None:
+        remedy = "make it again with `quartile knowledge build` or `import`"
+        super().__init__(f"The knowledge base in {folder} is damaged ({cause}): {remedy}.")
 
 
 class _AnyFormat(msgspec.Struct):
@@ -48,5 +50,7 @@ def read_manifest(folder: Path) -> Manifest | None:
         return msgspec.json.decode(content, type=Manifest)
     except FileNotFoundError:
         return None
-    except (OSError, msgspec.DecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise DamagedError(folder, f"{FILE_NAME}: {error}") from error
+    except OSError as error:
         raise InputError(f"The knowledge base in {folder} cannot be read ({error}).") from error

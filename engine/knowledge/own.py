@@ -50,7 +50,8 @@ def with_entity(folder: Path, key: str, kind: str, aliases: Sequence[str]) -> by
 def without_entity(folder: Path, key: str) -> bytes:
     """The file's content without the rows of that key."""
     rows = _rows(folder)
-    kept = [row for row in rows if row[0].casefold() != " ".join(key.replace("_", " ").split()).casefold()]
+    [tidied] = check_row(REQUIRED, [key], len(REQUIRED))
+    kept = [row for row in rows if row[0].casefold() != tidied.casefold()]
     if kept == rows:
         raise InputError(f"{key!r} is not one of your own entities in {folder / FILE_NAME}.")
     return _content(kept)

@@ -35,6 +35,8 @@ def _table_files(folder: Path) -> dict[Path, str]:
     for file, name in files.items():
         if name not in TABLES and name != "own":
             raise InputError(f"{file} is not one of the tables {', '.join(TABLES)}.")
+        if name in TABLES and not file.stat().st_size:
+            raise InputError(f"{file} is empty: a table starts with a header.")
     if not files:
         raise InputError(f"{folder} has no tables, such as entities.tsv.")
     return {file: name for file, name in files.items() if name in TABLES}

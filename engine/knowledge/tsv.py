@@ -2,10 +2,13 @@
 
 import math
 import re
+import unicodedata
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import cache
 from io import TextIOWrapper
+from itertools import compress, count, islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -16,7 +19,14 @@ from engine.knowledge.values import TYPES
 
 LONGEST_LINE = 65_536
 LARGEST_COUNT = 10**15
+MOST_LINES_IN_A_CELL = 50
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"')
+_OPEN_QUOTE = re.compile(r'(?:^|\t)"(?:[^"\t]++|"")*+$')
+_CLOSING_QUOTE = re.compile(r'(?:[^"\t]++|"")*+"(?:\t|$)')
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_WHOLE_AS_FLOAT = re.compile(r"\d+(?:\.00?|\.0{4,}|(?:\.\d+)?[eE]\+?\d+)")
+_TOTALS = re.compile(r"(?i)(?:(?:grand |sub)?totals?|sum|(?:genel )?toplam):?(?: [\d.,]+)+")
+_TOTALS_ROW = "It looks like a row of totals: delete it, or move it up if it is not one."
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -27,8 +37,11 @@ def _key(cell: str) -> str:
 
 
 def _count(cell: str) -> str:
+    # Data frames write 100 as 100.0, and spreadsheets as 1.00E+02.
+    if _WHOLE_AS_FLOAT.fullmatch(cell) and float(cell).is_integer():
+        cell = str(int(float(cell)))
     if cell and not (cell.isascii() and cell.isdigit() and int(cell[:20]) <= LARGEST_COUNT):
-        raise ValueError("a whole number, 0 or more")
+        raise ValueError("a whole number, 0 or more, with no separator between thousands")
     return cell
 
 
@@ -38,7 +51,7 @@ def _amount(cell: str) -> str:
     except ValueError:
         amount = math.nan
     if not 0 <= amount <= LARGEST_COUNT:
-        raise ValueError("a number, 0 or more")
+        raise ValueError("a number, 0 or more, with no separator between thousands")
     return str(amount)
 
 
@@ -71,7 +84,8 @@ def check_row(names: Sequence[str], cells: Iterable[str], required: int) -> list
     row: list[str] = []
     try:
         for name, cell in zip(names, cells, strict=True):
-            cell = cell.strip()
+            # Wikipedia's titles are composed, and macOS often writes İ as two characters.
+            cell = " ".join(unicodedata.normalize("NFC", cell).split())
             row.append(_CHECKS[name](cell) if name in _CHECKS else cell)
     except ValueError as error:
         raise InputError(f"The {name} {cell[:40]!r} must be {error}.") from None
@@ -82,7 +96,7 @@ def check_row(names: Sequence[str], cells: Iterable[str], required: int) -> list
 
 def read_rows(file: Path, required: tuple[str, ...], optional: tuple[str, ...]) -> Iterator[list[str]]:
     """Each row's checked cells: the required ones, then the optional ones."""
-    names, lines = required + optional, _lines(file)
+    names, lines = required + optional, _whole_rows(_lines(file))
     number, line = next(lines, (0, "\t".join(names)))
     quotes_all = line.startswith('"')
     header = [_unquoted(cell, quotes_all).strip().lower() for cell in line.rstrip().split("\t")]
@@ -90,6 +104,7 @@ def read_rows(file: Path, required: tuple[str, ...], optional: tuple[str, ...]) 
     width = len(header)
     # A column that the file lacks reads the padding.
     pick, padding = itemgetter(*(header.index(name) if name in header else -1 for name in names)), [""] * width
+    points = _Points(header.index("popularity")) if "popularity" in header and "popularity" in names else None
     for number, line in lines:
         cells = line.split("\t")
         if '"' in line:
@@ -99,13 +114,57 @@ def read_rows(file: Path, required: tuple[str, ...], optional: tuple[str, ...]) 
         try:
             yield check_row(names, pick(cells + padding), len(required))
         except InputError as error:
-            raise InputError(f"{file}, line {number}: {error}") from None
+            cause = _TOTALS_ROW if _is_totals(line) else error
+            raise InputError(f"{file}, line {number}: {cause}") from None
+        if points:
+            points.see(number, cells)
+    if _is_totals(line):
+        raise InputError(f"{file}, line {number}: {_TOTALS_ROW}")
+    if points and points.in_doubt:
+        raise InputError(f"{file}, {points.in_doubt}")
+
+
+def _is_totals(line: str) -> bool:
+    return _TOTALS.fullmatch(" ".join(line.replace('"', "").split())) is not None
+
+
+class _Points:
+    """Whether a column's 3.000 is three or three thousand. Only a number such as 0.5 or 1234.567 in it settles that."""
+
+    def __init__(self, column: int) -> None:
+        self._column, self._are_decimal, self.in_doubt = column, False, ""
+
+    def see(self, number: int, cells: list[str]) -> None:
+        if self._are_decimal or self._column >= len(cells) or "." not in (cell := cells[self._column].strip()):
+            return
+        if not _THOUSANDS_OR_DECIMALS.fullmatch(cell):
+            self._are_decimal, self.in_doubt = True, ""
+        elif not self.in_doubt:
+            readings = f"write {cell.replace('.', '')} or {cell}0"
+            self.in_doubt = f"line {number}: The point in {cell} may mark thousands or decimals: {readings}."
+
+
+def _whole_rows(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Joins the lines of a quoted cell. A quote that no later line closes belongs to the text."""
+    ahead: deque[tuple[int, str]] = deque()
+    while first := ahead.popleft() if ahead else next(lines, None):
+        number, line = first
+        while '"' in line and len(line) < LONGEST_LINE and _OPEN_QUOTE.search(line):
+            ahead.extend(islice(lines, MOST_LINES_IN_A_CELL - len(ahead)))
+            ends = ("\t" in later or '"' in later.replace('""', "") for _, later in ahead)
+            last = next(compress(count(), ends), -1)
+            if last < 0 or not _CLOSING_QUOTE.match(ahead[last][1]):
+                break
+            line += "".join(ahead.popleft()[1] for _ in range(last + 1))
+        yield number, line
 
 
 def _unquoted(cell: str, quotes_all: bool) -> str:
-    """Spreadsheets quote cells that have a comma or a quote. Other quotes belong to the text, as in "Heroes"."""
+    """Spreadsheets quote cells that have a comma, a quote or a line break. Other quotes are text, as in "Heroes"."""
     quoted = _QUOTED.fullmatch(cell.strip())
-    return quoted[1].replace('""', '"') if quoted and (quotes_all or '"' in quoted[1] or "," in cell) else cell
+    if not quoted or not (quotes_all or any(mark in quoted[1] for mark in '",\n')):
+        return cell
+    return quoted[1].replace('""', '"')
 
 
 def _check_header(where: str, header: list[str], required: tuple[str, ...], names: tuple[str, ...]) -> None:

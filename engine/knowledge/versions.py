@@ -1,6 +1,5 @@
 """Adding a version to a knowledge base folder, so that readers see all of the old one or all of the new."""
 
-import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from engine.errors import InputError
+from engine.knowledge import checksums
 from engine.knowledge.manifest import FILE_NAME, Manifest
 
 _SCRATCH = ".unfinished"
@@ -49,21 +49,24 @@ def scratch_space(folder: Path) -> Iterator[Path]:
 
 def publish(data: Path, manifest: Manifest, folder: Path) -> Manifest:
     """Make the files in `data`, which lies in the folder's scratch space, the version that it serves."""
-    content, history, sizes = hashlib.sha256(msgspec.json.encode(manifest.languages)), hashlib.sha256(), {}
+    sizes = {}
     for path in sorted(data.iterdir()):
         sizes[path.name] = path.stat().st_size
         with path.open("r+b") as file:
-            digest = history if path.name.startswith("history.") else content
-            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
             os.fsync(file.fileno())
     manifest = msgspec.structs.replace(
-        manifest, version=content.hexdigest()[:16], history=history.hexdigest()[:8], sizes=sizes
+        manifest,
+        version=checksums.content_checksum(data, sizes, manifest.languages),
+        history=checksums.history_checksum(data, sizes),
+        sizes=sizes,
     )
     target = folder / manifest.data_folder
     target.mkdir(exist_ok=True)
-    # File by file, because the same version may be there already: in use, or damaged.
-    for name in sizes:
-        (data / name).replace(target / name)
+    # The same version may be there already: damaged, or in use, and Windows cannot replace a file that is mapped.
+    if not checksums.is_whole(folder, manifest, read_again=True):
+        for name in sizes:
+            (data / name).replace(target / name)
+    checksums.note(folder, checksums.file_state(folder, manifest), whole=True)
     _replace_file(folder / FILE_NAME, msgspec.json.format(msgspec.json.encode(manifest)))
     # Processes that have an old version mapped keep reading it.
     for old in set(folder.glob(_DATA_FOLDERS)) - {target}:

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from rich.filesize import decimal
 
 from bot.cli.doctor.finding import Finding
-from bot.knowledge.refresh import configured_wikis
+from bot.knowledge.refresh import configured_wikis, is_damaged
 from bot.settings import Settings
 from engine.entities.tagger import Tagger
 from engine.knowledge.base import KnowledgeBase
@@ -57,12 +57,11 @@ def models() -> Iterator[Finding]:
 
 def knowledge(settings: Settings, today: date) -> Iterator[Finding]:
     folder, wikis = settings.knowledge_folder, configured_wikis(settings)
-    manifest = read_manifest(folder)
-    if manifest and not manifest.is_whole(folder):
+    if is_damaged(folder, read_again=True):
         remedy = "Make it again with `quartile knowledge build` or `quartile knowledge import`."
-        yield Finding("problem", f"The knowledge base in {folder} has missing or cut-off files.", remedy)
+        yield Finding("problem", f"The knowledge base in {folder} is damaged: its files fail their checksum.", remedy)
         return
-    base = KnowledgeBase.open(folder, missing_ok=True)
+    manifest, base = read_manifest(folder), KnowledgeBase.open(folder, missing_ok=True)
     if manifest is None:
         text = f"There is none in {folder} yet, so names are grouped but not linked to Wikipedia."
         later = f"`quartile run` builds one from {', '.join(wikis)} in the background."

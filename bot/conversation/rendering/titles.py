@@ -40,11 +40,16 @@ class Titles:
 
         return title
 
+    def with_articles(self, keys: Iterable[str]) -> set[str]:
+        """Those that Wikipedia is known to have. A cluster of names has no article, nor has an operator's entity."""
+        knowledge = self._current()
+        return set() if knowledge is None else set(filter(knowledge.has_article, keys))
+
     def _current(self) -> "KnowledgeBase | None":
         from engine.knowledge.base import KnowledgeBase
 
         try:
-            if self._knowledge is None or self._knowledge.version != KnowledgeBase.version_in(self._folder):
+            if self._knowledge is None or not self._knowledge.is_current():
                 self._knowledge = KnowledgeBase.open(self._folder, missing_ok=True)
         except InputError:
             # The jobs that rank tell the operator.

@@ -80,12 +80,14 @@ def _read(wiki: Wiki, folder: Path, report: Report, threads: int) -> WikiFiles:
     with (
         (folder / "pages").open("wb") as pages,
         (folder / "links").open("wb") as links,
+        (folder / "listed").open("wb") as listed,
         (folder / "redirects").open("wb") as redirects,
     ):
         for file in wiki.pages:
             for rows, size in parsed_chunks(file, wiki.site, share, threads):
                 pages.write(rows.pages)
                 links.write(rows.links)
+                listed.write(rows.listed)
                 redirects.write(rows.redirects)
                 sampled += rows.sampled_size if sample.add(rows.words) else 0
                 whole, done = whole + rows.size, done + size

@@ -5,9 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import duckdb
-
 from engine.errors import InputError
+from engine.knowledge.checksums import history_checksum
 from engine.knowledge.dumps.xml_dump import Site
 from engine.knowledge.keys import ENGLISH
 from engine.knowledge.manifest import HISTORY_FILE, read_manifest
@@ -93,9 +92,14 @@ def _stage(staging: Staging, wiki: WikiFiles) -> None:
     # Simple English "Football" need not be English "Football", so its titles get a scope of their own.
     scoped = lang == ENGLISH and name != "enwiki"
     prefix = f"{name.replace('_', '')}#" if scoped else "" if lang == ENGLISH else f"{lang}:"
-    staging.create("raw_links", "id", "written")
-    staging.load("raw_links", wiki.folder / "links")
+    for table in ("links", "listed"):
+        staging.create(f"raw_{table}", "id", "written")
+        staging.load(f"raw_{table}", wiki.folder / table)
+    marked_late = f"(SELECT id FROM raw_{name} r JOIN {ours} p USING (id) WHERE p.ambiguous AND NOT r.ambiguous)"
     staging.run(f"""
+        DELETE FROM raw_links WHERE id IN {marked_late};
+        INSERT INTO raw_links FROM raw_listed WHERE id IN {marked_late};
+        DROP TABLE raw_listed;
         INSERT INTO {"redirects" if scoped else "titles"}
         SELECT {f"'{prefix}' || title, key" if scoped else "key, lang, title"} FROM {ours}
         WHERE NOT ambiguous AND '{prefix}' || title <> key;
@@ -125,8 +129,11 @@ def _stage(staging: Staging, wiki: WikiFiles) -> None:
 def _recall(staging: Staging, out: Path) -> None:
     """Add the keys that pages had in earlier versions, since a page can move without leaving a redirect."""
     # A damaged version must not stand in the way of its replacement.
-    with suppress(InputError, OSError, duckdb.InvalidInputException):
+    with suppress(InputError, OSError):
         previous = read_manifest(out)
-        if previous and HISTORY_FILE in previous.sizes:
-            file = str(out / previous.data_folder / HISTORY_FILE)
-            staging.run("INSERT INTO history SELECT wiki, id, key, true FROM read_parquet(?)", file)
+        if not previous or HISTORY_FILE not in previous.sizes:
+            return
+        data = out / previous.data_folder
+        if history_checksum(data, previous.sizes) == previous.history:
+            recall = "INSERT INTO history SELECT wiki, id, key, true FROM read_parquet(?)"
+            staging.run(recall, str(data / HISTORY_FILE))

@@ -25,6 +25,8 @@ class Rows(NamedTuple):
     """id, title, whether it disambiguates, type, first sentence, categories separated by `|`."""
     links: bytes
     """id, links separated by `]`."""
+    listed: bytes
+    """The same for list items alone, in case `page_props` says that the page disambiguates."""
     redirects: bytes
     """title, target."""
     words: Words
@@ -35,7 +37,7 @@ class Rows(NamedTuple):
 
 def parse_chunk(chunk: bytes, site: Site, sample_share: float) -> Rows:
     markup = _markup(site)
-    pages, links, redirects, sample = [], [], [], []
+    pages, links, listed, redirects, sample = [], [], [], [], []
     size = sampled_size = 0
     for number, title, redirect, source in articles_and_redirects(chunk):
         if not 0 < len(title) <= LONGEST_TITLE or "#" in title:
@@ -61,13 +63,18 @@ def parse_chunk(chunk: bytes, site: Site, sample_share: float) -> Rows:
             kind = type_of_article(title, wikitext.infobox(lead), categories, sentence, site.lang) or ""
             pages.append(f"{number}\t{title}\t0\t{kind}\t{sentence}\t{'|'.join(categories)}\n")
             found = wikitext.links(text)
-        if found:
-            links.append(f"{number}\t{wikitext.unescape(']'.join(found)[:LONGEST_LINK_LIST])}\n")
+            listed.append(_link_row(number, wikitext.listed_links(text)))
+        links.append(_link_row(number, found))
     return Rows(
         "".join(pages).encode(),
         "".join(links).encode(),
+        "".join(listed).encode(),
         "".join(redirects).encode(),
         split_words("\n".join(sample), site.lang),
         sampled_size,
         size,
     )
+
+
+def _link_row(number: int, links: list[str]) -> str:
+    return f"{number}\t{wikitext.unescape(']'.join(links)[:LONGEST_LINK_LIST])}\n" if links else ""

@@ -6,9 +6,11 @@ very character that would start the next attempt.
 
 import html
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from engine.knowledge.dumps.xml_dump import Site
+from engine.text.casing import fold
 
 _HIDDEN_TAGS = "ref|math|nowiki|gallery|timeline|syntaxhighlight|source|pre|score|chem|imagemap|mapframe|graph"
 _HIDDEN = re.compile(
@@ -17,11 +19,12 @@ _HIDDEN = re.compile(
 )
 _LINK = re.compile(r"\[\[([^\[\]\n\t\r]{1,300}+)\]\]")
 _LISTED_LINK = re.compile(r"\n[*#][^\[\n]*+" + _LINK.pattern)
-_INFOBOX = re.compile(
-    r"\{\{ ?(?:[Ii]nfobox[ _]([^{}|\n]{1,60}+)|(Taxobox|Speciesbox|Chembox)|([^{}|\n]{1,60}+)(?<=kutusu))"
-)
+_TEMPLATE_NAME = re.compile(r"\{\{\s{0,9}+(?i:template:|şablon:)?([^{}|\n]{1,80}+)")
+_INFOBOX = re.compile(r"infobox (.+)|(taxobox|speciesbox|chembox)|automatic (taxobox)|(.+?) ?(?:bilgi )?kutusu")
+# Other templates with the word in their name format a title, or ask for a link to be mended.
 _DISAMBIGUATION = re.compile(
-    r"\{\{ ?(?i:disambig(?:uation)?|disamb|dab|geodis|hndis|[a-z ]{1,20} disambiguation|anlam ayr[ıi]m[ıi]) ?[|}]"
+    r"disambig(?:uation)?(?: cleanup)?|disamb|dab|geodis|hndis|numberdis|anlam ayrimi"
+    r"|(?!.*\b(?:italic|about|other|redirect|r|needs?|incomplete)\b)[a-z -]+ disambiguation(?: cleanup)?"
 )
 _INNERMOST_TEMPLATE = re.compile(r"\{\{[^{}]*+\}\}")
 _BRACES = re.compile(r"(\{\{|\}\})")
@@ -77,15 +80,15 @@ def listed_links(text: str) -> list[str]:
 
 
 def infobox(text: str) -> str:
-    """What the first infobox is for, such as "football club"."""
-    found = _INFOBOX.search(text)
-    return (found[found.lastindex or 0].replace("_", " ").removesuffix("bilgi kutusu").strip()) if found else ""
+    """What the first infobox is for, such as "football club", in lower case and without accents."""
+    found = next(filter(None, map(_INFOBOX.fullmatch, _template_names(text))), None)
+    return found[found.lastindex or 0] if found else ""
 
 
 def is_disambiguation(title: str, text: str) -> bool:
     if title.endswith((" (disambiguation)", " (anlam ayrımı)")) or "__DISAMBIG__" in text:
         return True
-    return _DISAMBIGUATION.search(text if len(text) < 2 * _FIRST_SCREEN else _ends(text)) is not None
+    return any(map(_DISAMBIGUATION.fullmatch, _template_names(text if len(text) < 2 * _FIRST_SCREEN else _ends(text))))
 
 
 def first_sentence(prose: str) -> str:
@@ -104,8 +107,18 @@ def _character(entity: str) -> str:
     return character if character.isprintable() else " "
 
 
+def _template_names(text: str) -> Iterator[str]:
+    return (_plain_name(found[1]) for found in _TEMPLATE_NAME.finditer(text))
+
+
+@lru_cache(10_000)
+def _plain_name(name: str) -> str:
+    """Editors write one template's name in any case and spacing."""
+    return " ".join(fold(name).replace("_", " ").split())
+
+
 def _ends(text: str) -> str:
-    return text[:_FIRST_SCREEN] + text[-_FIRST_SCREEN:]
+    return text[:_FIRST_SCREEN] + "~" + text[-_FIRST_SCREEN:]
 
 
 def _without_templates(text: str) -> str:

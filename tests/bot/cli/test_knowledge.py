@@ -79,3 +79,67 @@ def test_own_entities_need_no_built_base(run):
 def test_mistakes_are_named(run, words, message):
     with pytest.raises(InputError, match=message):
         run(*words)
+
+
+def meaning(run, name):
+    return json.loads(run("lookup", name).stdout.splitlines()[0])
+
+
+def test_templates_as_editors_write_them_keep_the_article_and_give_its_type(run, tmp_path):
+    english = {
+        "Night Ferry (film)": "{{Italic disambiguation}}\nNight Ferry is a 1999 drama film.",
+        "The Moths": "{{Infobox Musical artist\n| name = The Moths}}\nThe Moths are a rock band from Wessex.",
+    }
+    (tmp_path / "enwiki.xml").write_bytes(xml_dump(english))
+    (tmp_path / "trwiki.xml").write_bytes(xml_dump({"Kuzeyköy": "{{Yerleşim bilgi kutusu | ad = x}}"}, "trwiki", "tr"))
+    run("build", tmp_path / "enwiki.xml", tmp_path / "trwiki.xml", "--threads", 1)
+    types = [meaning(run, name)["type"] for name in ("Night Ferry", "Kuzeyköy", "The Moths")]
+    assert types == ["Product", "Location", "Organization"]
+
+
+ENTITIES = "key\ttype\tpopularity\tdescription\nİzmir\tLocation\t3000\tA port city\nQuill\t\t7\t\n"
+ALIASES = "alias\tkey\tcount\nSmyrna\tİzmir\t100\n"
+
+
+def import_changed(run, folder, old, new):
+    for name, text in (("entities", ENTITIES), ("aliases", ALIASES)):
+        (folder / f"{name}.tsv").write_text(text.replace(old, new), encoding="utf-8")
+    run("import", folder, "--threads", 1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("İzmir\t100", "I\u0307zmir\t100"),
+        ("İzmir\tLocation", "I\u0307zmir\tLocation"),
+        ("\t100", "\t100.0"),
+        ("\t100", "\t1.00E+02"),
+        ("A port city", "A\xa0port city"),
+        ("A port city", '"A port\ncity"'),
+        ("A port city", '"A\r\nport\n\ncity"'),
+        ("\t7\t", '\t7\t"An unclosed quote'),
+        ("3000\tA port city\n", "3000\tA port city\nInk\t\t2.125\nNib\t\t0.5\nTotal\tOrganization\t5\n"),
+    ],
+)
+def test_tables_saved_another_way_give_the_clean_result(run, tmp_path, old, new):
+    import_changed(run, tmp_path, old, new)
+    found = meaning(run, "Smyrna")
+    facts = [found[name] for name in ("key", "links", "popularity", "description")]
+    assert facts == ["İzmir", 100, 3000, "A port city"]
+    assert meaning(run, "Quill")["popularity"] == 7
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("3000", "3.000", "line 2: The point in 3.000 may mark thousands or decimals: write 3000 or 3.0000"),
+        (ALIASES, "", "aliases.tsv is empty"),
+        ("3000", "3,000", "line 2: The popularity '3,000' must be a number"),
+        ("\t100", "\t3.000", "line 2: The count '3.000' must be a whole number, 0 or more, with no separator"),
+        ("\t7\t\n", "\t7\t\nTotal\t\t3007\t\n", "line 4: It looks like a row of totals"),
+        ("\t100\n", "\t100\nToplam\t\t100\n", "line 3: It looks like a row of totals"),
+    ],
+)
+def test_a_table_that_could_be_misread_is_refused_with_the_cause(run, tmp_path, old, new, cause):
+    with pytest.raises(InputError, match=cause):
+        import_changed(run, tmp_path, old, new)

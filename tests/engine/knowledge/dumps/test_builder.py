@@ -182,3 +182,10 @@ def test_wikimedias_own_files(shared, tmp_path):
     assert base.ngrams("en").capitalisation("united states") > 0.95 > 0.05 > base.ngrams("en").capitalisation("of the")
     [props] = formats.glob("trimmed/rmwiki-*-page_props.sql.gz")
     assert ["799", "Q72"] in read_table(props, ("pp_page", "pp_value"), "pp_propname", ("wikibase_item",))
+
+
+def test_a_page_that_only_page_props_marks_gives_its_listed_meanings_alone(tmp_path):
+    pages = {"Ay": "Bak: [[Fransa]]\n* [[Uydu]], [[Fransa]] değil", "Fransa": "Bir ülke.", "Uydu": "Bir cisim."}
+    props = page_props([(1, "disambiguation", "")])
+    base = built(tmp_path, {"trwiki-1.xml": xml_dump(pages, "trwiki", "tr"), "trwiki-1-page_props.sql.gz": props})
+    assert keys(base, "ay") == ["tr:Uydu"]

@@ -132,3 +132,31 @@ def test_categories_can_outvote_a_misleading_sentence():
 )
 def test_weak_or_misleading_evidence_is_discounted(title, infobox, lead, expected):
     assert type_of_article(title, infobox, ["Historical events"], lead, "en") == expected
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        *((name, True) for name in ("Disambig", " dab\n", "Human_name disambiguation|x", "Template:Geodis")),
+        *((name, True) for name in ("Anlam ayrımı", "ANLAM AYRIMI", "Letter-number combination disambiguation")),
+        *((name, False) for name in ("Italic disambiguation", "italic_disambiguation|x", "Disambiguation needed")),
+        *((name, False) for name in ("Redirect to disambiguation", "R from incomplete disambiguation", "Dablink")),
+    ],
+)
+def test_only_a_disambiguation_pages_own_template_marks_it(template, expected):
+    assert wikitext.is_disambiguation("Quill", "{{" + template + "}} Text.") is expected
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        *(
+            (name, "football club")
+            for name in ("Infobox football club", "INFOBOX  Football_Club ", "\ninfobox football club\n")
+        ),
+        *((name, "yerlesim") for name in ("Yerleşim bilgi kutusu ", "Şablon:Yerleşim_Bilgi_Kutusu\n")),
+        ("Automatic taxobox", "taxobox"),
+    ],
+)
+def test_an_infobox_is_known_in_any_case_and_spacing(template, expected):
+    assert wikitext.infobox("{{Use dmy dates}}{{" + template + "| name = x}}") == expected

@@ -18,7 +18,7 @@ test: install
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Quartile needs Python 3.11 or later; name one with make PYTHON=...")'
+	@$(PYTHON) -m bot.platforms
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@

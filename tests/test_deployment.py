@@ -58,3 +58,10 @@ def test_the_health_check(monkeypatch, status, monitored, healthy):
         bot.pages["/health"] = Reply(status)
         monkeypatch.setenv("QUARTILE_MONITOR", f"0.0.0.0:{bot.port}" if monitored else "")
         assert subprocess.run([sys.executable, *arguments], capture_output=True).returncode == (0 if healthy else 1)
+
+
+def test_the_upgrade_steps_rebuild_and_remove_every_service_that_runs_quartile():
+    steps = (ROOT / "docs/deploying.md").read_text(encoding="utf-8").partition("### Upgrading")[2].split("```")[1]
+    services = re.findall(r"^  (\w+):\s+(?:<<: )?\*quartile", COMPOSE, re.M)
+    everything = "docker compose" + "".join(f" --profile {name}" for name in re.findall(r"profiles: \[(\w+)", COMPOSE))
+    assert steps.splitlines()[1:3] == [f"{everything} build", f"{everything} rm --stop --force {' '.join(services)}"]

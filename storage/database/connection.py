@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 SQLITE_LOCK_WAIT_SECONDS = 60
 CONNECT_SECONDS = 10
+OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING."""
 # Any number that no other program on the database is likely to lock.
 _MIGRATION_LOCK = 0x71756172
 _DRIVERS = {"postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg", "sqlite": "sqlite"}
@@ -54,6 +56,11 @@ def connect(url: str) -> sa.Engine:
         arguments = {"connect_timeout": CONNECT_SECONDS}
         return sa.create_engine(
             address, pool_pre_ping=True, max_overflow=20, hide_parameters=True, connect_args=arguments
+        )
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise InputError(
+            f"Quartile needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this Python has"
+            f" {sqlite3.sqlite_version}: install a newer Python, or name a Postgres in DATABASE_URL."
         )
     if address.database in (None, "", ":memory:"):
         raise InputError("DATABASE_URL must name a file, as in sqlite:///quartile.db.")

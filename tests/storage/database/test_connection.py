@@ -69,3 +69,11 @@ def test_any_text_is_stored_with_its_length_kept(app):
         stored = posts.by_ids(connection, ["file:1"])["file:1"]
     assert stored.text == text.replace("\ud83d", "\ufffd")
     assert stored.created_at == app.now()
+
+
+def test_a_sqlite_without_returning_is_refused_before_a_file_is_made(tmp_path, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr("sqlite3.sqlite_version", "3.34.1")
+    with pytest.raises(InputError, match=r"needs SQLite 3\.35 or later, and this Python has 3\.34\.1"):
+        open_database(f"sqlite:///{tmp_path}/new.db")
+    assert not list(tmp_path.iterdir())

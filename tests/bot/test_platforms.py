@@ -1,0 +1,56 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bot.platforms import Machine, refusal
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(
+    "machine",
+    [
+        ("Linux", "x86_64", "2.28", (3, 11)),
+        ("Linux", "aarch64", "2.41", (3, 14)),
+        ("Darwin", "arm64", "14.0", (3, 14)),
+        ("Darwin", "x86_64", "13.7.1", (3, 13)),
+        ("Windows", "win-amd64", "", (3, 12)),
+    ],
+)
+def test_the_platforms_that_the_readme_names_are_let_in(machine):
+    assert refusal(Machine(*machine)) is None
+
+
+@pytest.mark.parametrize(
+    ("machine", "cause"),
+    [
+        (("Linux", "x86_64", "", (3, 12)), "Alpine"),
+        (("Linux", "x86_64", "2.9", (3, 12)), "glibc 2.28 or later"),
+        (("Linux", "32-bit", "2.36", (3, 12)), "this one is 32-bit"),
+        (("Linux", "x86_64", "2.36", (3, 15)), "3.11 to 3.14"),
+        (("Linux", "x86_64", "2.36", (3, 10)), "this is CPython 3.10"),
+        (("Linux", "x86_64", "2.36", (3, 11), "PyPy"), "this is PyPy"),
+        (("Darwin", "arm64", "13.6", (3, 12)), "macOS 14 or later"),
+        (("Darwin", "x86_64", "12.7", (3, 12)), "macOS 13 or later"),
+        (("Darwin", "x86_64", "15.1", (3, 14)), "3.11 to 3.13"),
+        (("Windows", "win-arm64", "", (3, 12)), "win-arm64"),
+        (("FreeBSD", "amd64", "", (3, 12)), "this is FreeBSD"),
+    ],
+)
+def test_others_are_refused_with_the_cause(machine, cause):
+    assert cause in refusal(Machine(*machine))
+
+
+def test_this_machine_passes_with_nothing_installed():
+    subprocess.run([sys.executable, "-S", "-m", "bot.platforms"], cwd=ROOT, check=True)
+
+
+def test_the_install_recipe_stops_at_one_sentence_before_pip(tmp_path):
+    recipe = (ROOT / "Makefile").read_text(encoding="utf-8").partition("\n.venv/installed:")[2].splitlines()
+    assert recipe[1] == "\t@$(PYTHON) -m bot.platforms"
+    (tmp_path / "sitecustomize.py").write_text("import platform\nplatform.system = lambda: 'FreeBSD'\n")
+    command = [sys.executable, "-m", "bot.platforms"]
+    ran = subprocess.run(command, cwd=ROOT, env={"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
+    assert (ran.returncode, ran.stderr) == (1, "Quartile runs on Linux, macOS and Windows, and this is FreeBSD.\n")

@@ -51,14 +51,6 @@ def readable_manifest(folder: Path) -> Manifest | None:
         return None
 
 
-def is_damaged(folder: Path, read_again: bool = False) -> bool:
-    try:
-        manifest = read_manifest(folder)
-    except InputError as error:
-        return isinstance(error, DamagedError)
-    return manifest is not None and not is_whole(folder, manifest, read_again)
-
-
 def _built_from(folder: Path) -> dict[str, str]:
     manifest = readable_manifest(folder)
     return manifest.sources if manifest and is_whole(folder, manifest) else {}

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import msgspec
 
-from engine.knowledge.manifest import Manifest
+from engine.errors import InputError
+from engine.knowledge.manifest import DamagedError, Manifest, read_manifest
 
 _NOTE = ".checked"
 _verdicts: dict[str, bool] = {}
@@ -59,6 +60,14 @@ def is_whole(folder: Path, manifest: Manifest, read_again: bool = False) -> bool
         return False
     note(folder, state, whole := found == (manifest.version, manifest.history))
     return whole
+
+
+def is_damaged(folder: Path, read_again: bool = False) -> bool:
+    try:
+        manifest = read_manifest(folder)
+    except InputError as error:
+        return isinstance(error, DamagedError)
+    return manifest is not None and not is_whole(folder, manifest, read_again)
 
 
 def note(folder: Path, state: str, whole: bool) -> None:

@@ -8,10 +8,11 @@ from datetime import date, timedelta
 from rich.filesize import decimal
 
 from bot.cli.doctor.finding import Finding
-from bot.knowledge.refresh import configured_wikis, is_damaged
+from bot.knowledge.refresh import configured_wikis
 from bot.settings import Settings
 from engine.entities.tagger import Tagger
 from engine.knowledge.base import KnowledgeBase
+from engine.knowledge.checksums import is_damaged
 from engine.knowledge.manifest import read_manifest
 from engine.ranking.model import shipped_model
 

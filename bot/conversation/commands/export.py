@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from bot.channels.registry import features_of
 from bot.conversation import limits
+from bot.conversation.app import ChatApp
 from bot.conversation.commands.timing import apply_schedule
 from bot.conversation.i18n import language_for
 from bot.conversation.parsing import export_format
@@ -14,7 +15,7 @@ from bot.conversation.request import Commit, RequestContext, RequestKind
 from bot.conversation.turn import Turn
 from bot.messages import Attachment
 from bot.sources.registry import SourcesApp
-from engine.annotations import NIL_PREFIX, Annotation, Mention
+from engine.annotations import Annotation, Mention
 from engine.knowledge.keys import dbpedia_url, wikipedia_url
 from engine.posts import Post, local_id, source_of
 from engine.readers import Preference, Rating
@@ -53,7 +54,7 @@ def encode(document: export_format.Document, compact: bool = False) -> bytes:
     return content if compact or len(readable) > limits.UPLOAD_MEGABYTES * 10**6 else readable
 
 
-def describe(app: SourcesApp, connection: sa.Connection, subscriber: Subscriber) -> export_format.Document:
+def describe(app: ChatApp, connection: sa.Connection, subscriber: Subscriber) -> export_format.Document:
     tied, ranks = ties.of(connection, subscriber.id), interests.friends_of(connection, subscriber.id)
     known = accounts.by_keys(connection, set(ranks).union(*tied.values()))
     schedule = subscriber.zone, subscriber.local_time, subscriber.weekdays
@@ -61,6 +62,8 @@ def describe(app: SourcesApp, connection: sa.Connection, subscriber: Subscriber)
         posts.newest(connection, posts.uploaded_by(subscriber.id, role), export_format.MOST_POSTS)
         for role in ("own", "liked")
     )
+    strongest = interests.top(connection, subscriber.id)
+    with_articles = app.titles.with_articles(interest.key for interest in strongest)
     return export_format.Document(
         export_format.FORMAT,
         export_format.VERSION,
@@ -72,7 +75,7 @@ def describe(app: SourcesApp, connection: sa.Connection, subscriber: Subscriber)
             for p in preferences.of(connection, subscriber.id)
         ],
         [_rated(app, rating) for rating in ratings.of(connection, subscriber.id, "", export_format.MOST_RATINGS)],
-        [_weighted(interest) for interest in interests.top(connection, subscriber.id)],
+        [_weighted(interest, interest.key in with_articles) for interest in strongest],
         [export_format.Friend(known[key], rank) for key, rank in ranks.items() if key in known],
         list(own),
         list(liked),
@@ -90,9 +93,9 @@ def _rated(app: SourcesApp, rating: Rating) -> export_format.Rated:
     )
 
 
-def _weighted(interest: Interest) -> export_format.Weighted:
+def _weighted(interest: Interest, has_article: bool) -> export_format.Weighted:
     key = interest.key
-    urls = ("", "") if key.startswith(NIL_PREFIX) else (wikipedia_url(key), dbpedia_url(key) or "")
+    urls = (wikipedia_url(key), dbpedia_url(key) or "") if has_article else ("", "")
     return export_format.Weighted(key, interest.name, interest.type, interest.weight, *urls)
 
 

@@ -12,7 +12,6 @@ from bot.conversation.i18n import Piece, Words, join, shorten
 from bot.conversation.request import Commit, RequestContext, RequestKind
 from bot.conversation.turn import Turn
 from bot.messages import Attachment, Button, Span
-from engine.annotations import NIL_PREFIX
 from engine.knowledge.keys import display_name, wikipedia_url
 from engine.readers import Preference, Stance
 from engine.reasons import Interest
@@ -73,7 +72,7 @@ def turn_page(turn: Turn, number: str) -> None:
 
 
 def _name(turn: Turn, subject: Subject) -> Span:
-    is_linked = subject.kind == "entity" and not subject.key.startswith(NIL_PREFIX)
+    is_linked = subject.kind == "entity" and turn.app.titles.with_articles([subject.key])
     return Span(shorten(subject.shown(turn), _LONGEST_NAME), url=wikipedia_url(subject.key) if is_linked else "")
 
 

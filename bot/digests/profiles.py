@@ -42,7 +42,8 @@ def current_reader(app: DigestsApp, subscriber_id: int, loaded: Models) -> tuple
 def accounts_of(reader: Reader, read: set[str]) -> set[str]:
     """Those that are read, and anyone else who could rank as a friend."""
     engaged = (item.post for item in (*reader.posts, *reader.likes))
-    return read.union(*([post.writer.key, shared_account(post) or "", *addressed_accounts(post)] for post in engaged))
+    others = ([post.writer.key, shared_account(post) or "", *addressed_accounts(post)] for post in engaged)
+    return read.union(reader.follows, reader.chosen, *others)
 
 
 def _annotate_for(app: DigestsApp, subscriber_id: int, accounts: Collection[str]) -> None:

@@ -52,6 +52,6 @@ def _prepare(app: JobsApp, key: str) -> None:
 
 
 JOBS = (
-    Job("prepare", "network", _digests_near, _prepare, every=timedelta(seconds=30)),
+    Job("prepare", "network", _digests_near, _prepare, every=timedelta(seconds=5)),
     Job("collect", "network", _polls_due, _poll, every=timedelta(minutes=1)),
 )

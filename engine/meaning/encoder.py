@@ -58,7 +58,7 @@ class Network:
         self._unknown = self._tokeniser.token_to_id("[UNK]" if name == ENGLISH else "<unk>")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        # Higher levels fuse the layer norms into a slower kernel. The rest is fused already.
+        # The graph is written fused, so higher levels gain nothing.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.enable_mem_pattern = False
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")

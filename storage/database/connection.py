@@ -81,7 +81,12 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 def migrate(database: sa.Engine) -> None:
     """Apply missing revisions in one transaction. A database from a later release is refused untouched."""
-    # Job processes only connect, and so do without Alembic's 10 MB.
+    # Most starts find nothing to do, and so do without Alembic's 10 MB. A revision's file begins with its number.
+    newest = max(file.name for file in _migrations_folder().glob("versions/[0-9]*.py")).partition("_")[0]
+    with database.connect() as connection:
+        is_versioned = sa.inspect(connection).has_table("alembic_version")
+        if is_versioned and connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == newest:
+            return
     from alembic import command
     from alembic.runtime.migration import MigrationContext
     from alembic.script import ScriptDirectory
@@ -89,8 +94,6 @@ def migrate(database: sa.Engine) -> None:
     config = alembic_config()
     scripts = ScriptDirectory.from_config(config)
     with database.begin() as connection:
-        if MigrationContext.configure(connection).get_current_revision() == scripts.get_current_head():
-            return
         # Processes that start together take turns.
         if connection.dialect.name == "sqlite":
             connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -106,12 +109,15 @@ def migrate(database: sa.Engine) -> None:
 def alembic_config() -> "Config":
     from alembic.config import Config
 
+    config = Config()
+    config.set_main_option("script_location", str(_migrations_folder()).replace("%", "%%"))
+    return config
+
+
+def _migrations_folder() -> Path:
     package = Path(__file__).parents[1]
     in_wheel, in_checkout = package / "migrations", package.parent / "alembic"
-    config = Config()
-    location = in_wheel if in_wheel.is_dir() else in_checkout
-    config.set_main_option("script_location", str(location).replace("%", "%%"))
-    return config
+    return in_wheel if in_wheel.is_dir() else in_checkout
 
 
 def all_tables() -> sa.MetaData:

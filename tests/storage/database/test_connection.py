@@ -30,6 +30,12 @@ def test_a_database_from_a_later_release_is_refused_untouched(app, database_url)
         assert connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == "9999"
 
 
+def test_a_current_database_opens_without_loading_alembic(app, database_url):
+    program = f"from storage.database.connection import open_database; open_database({database_url!r}); import sys"
+    loaded = subprocess.check_output([sys.executable, "-c", f"{program}; print('alembic' in sys.modules)"], text=True)
+    assert loaded == "False\n"
+
+
 def test_processes_that_start_together_on_an_empty_database_all_open_it(app, database_url):
     with app.db.begin() as connection:
         all_tables().drop_all(connection)

@@ -37,7 +37,7 @@ def _unreferenced() -> sa.ColumnElement[bool]:
     return ~sa.exists().where(cards.c.post_id == _posts.c.id) & ~sa.exists().where(ratings.c.post_id == _posts.c.id)
 
 
-def disown(connection: sa.Connection, subscriber_id: int, key: str) -> None:
+def disown(connection: sa.Connection, subscriber_id: int, key: str, archive_owners: tuple[str, ...]) -> None:
     """Take one of their own accounts off the profile, with its follows and what they uploaded from its archive."""
     theirs = ties.delete().filter_by(subscriber_id=subscriber_id)
     is_theirs_alone = key in _accounts_for_them_alone(connection, subscriber_id)
@@ -48,7 +48,7 @@ def disown(connection: sa.Connection, subscriber_id: int, key: str) -> None:
     connection.execute(uploaded.where(_posts.c.author == key))
     if not any(other.startswith(f"{source}:") for other in left):
         connection.execute(theirs.where(ties.c.role == "follows", ties.c.account.startswith(f"{source}:")))
-    if not any(other.startswith(("x:", "archive:")) for other in left):
+    if not any(other.startswith(archive_owners) for other in left):
         connection.execute(uploaded.where(_posts.c.role == "liked"))
     # Without the tie, a later /delete could not find what was read from it.
     if is_theirs_alone and key not in _accounts_for_them_alone(connection, subscriber_id):

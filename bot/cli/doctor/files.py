@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 from rich.filesize import decimal
 
-from bot.cli.doctor.finding import Finding
+from bot.alerts import Finding
 from bot.knowledge.refresh import configured_wikis
 from bot.settings import Settings
 from engine.entities.tagger import Tagger

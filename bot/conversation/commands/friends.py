@@ -14,6 +14,7 @@ from bot.conversation.rendering.accounts import explain_lookup, explain_problem,
 from bot.conversation.request import Commit, Next, RequestContext, RequestKind
 from bot.conversation.turn import Turn
 from bot.messages import Span
+from bot.sources.archive.reader import OWNER_PREFIXES
 from engine.posts import Account, source_of
 from engine.text.casing import fold
 from engine.text.links import web_link
@@ -141,7 +142,7 @@ def unfollow(turn: Turn, typed: str) -> None:
 def drop(turn: Turn, key: str) -> None:
     account = (known_accounts(turn) | accounts.by_keys(turn.connection, [key])).get(key, Account(key, ""))
     if key in ties.of(turn.connection, turn.id)["own"]:
-        erasure.disown(turn.connection, turn.id, key)
+        erasure.disown(turn.connection, turn.id, key, OWNER_PREFIXES)
         turn.say("friends.disowned", name=account.label)
     else:
         ties.remove(turn.connection, turn.id, "chosen", [key])

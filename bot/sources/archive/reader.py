@@ -25,6 +25,8 @@ MAX_POSTS = 5000
 """The newest are kept, of posts and of likes each: older ones say little about today's interests."""
 MAX_TEXT = 25_000
 """Characters in the longest post that X allows."""
+OWNER_PREFIXES = ("x:", "archive:")
+"""How the key of an archive's account begins."""
 
 _LEADING_HANDLES = re.compile(r"(?:@\w+\s+)*")
 _HIDDEN_LIKE = re.compile(r"(?:This|You’re unable to view this) (?:Post|Tweet) .*\{learnmore\}", re.S)

@@ -1,5 +1,0 @@
-"""What a check reports."""
-
-from bot.alerts import Finding
-
-__all__ = ["Finding"]

@@ -16,11 +16,12 @@ from tests.servers.telegram import Telegram
 
 SCHEDULED = "local_date IS NOT NULL"
 
-pytestmark = pytest.mark.timeout(400)
+pytestmark = [pytest.mark.faults, pytest.mark.timeout(400)]
 
 
 @pytest.fixture
 def telegram():
+    """With Telegram's flood limits, which a running bot has to keep to."""
     with Telegram() as server:
         yield server
 
@@ -55,7 +56,7 @@ def test_a_dislike_survives_a_crash_and_shapes_the_next_scheduled_digest(shared,
 
         process = bot.start(until="open_this_invite_to_subscribe")
         [invite] = bot.events(process, "open_this_invite_to_subscribe")
-        rater.say(f"/start {invite['link'].removeprefix('https://t.me/quartile_test_bot?start=')}")
+        rater.ask(f"/start {invite['link'].removeprefix('https://t.me/quartile_test_bot?start=')}")
         rater.say("/subscribe file:BobbyScott")
         telegram.wait(lambda: cards_in(rater.messages))
         bot.kill(process)
@@ -91,7 +92,7 @@ def test_a_dislike_survives_a_crash_and_shapes_the_next_scheduled_digest(shared,
         bot.stop(process)
 
 
-def test_s1_s2_s3_two_instances_restarts_and_downtime(sqlite_url, telegram, tmp_path):
+def test_two_instances_restarts_and_downtime(sqlite_url, telegram, tmp_path):
     posts, ada = write_posts(tmp_path / "posts.jsonl", datetime.now(UTC), 1, days_ahead=2), telegram.chat(1)
     with Deployment(tmp_path, sqlite_url, telegram, QUARTILE_POSTS=posts) as bot:
         old = bot.start(until="leading")

@@ -15,21 +15,7 @@ from bot.sources.addresses import Address
 from storage.content import cursors, posts
 from storage.messaging import alerts
 from storage.people import interests, subscribers, ties
-from tests.servers.bluesky import BlueskyServer
-from tests.servers.feeds import FeedServer
 from tests.servers.web import Reply
-
-
-@pytest.fixture
-def bluesky(clock):
-    with BlueskyServer(clock) as server:
-        yield server
-
-
-@pytest.fixture
-def site(clock):
-    with FeedServer(clock) as server:
-        yield server
 
 
 @pytest.fixture
@@ -153,139 +139,143 @@ def test_other_follows_are_read_in_turn(app, bluesky, clock):
     assert [reads(bluesky, one) for one in unread] == [0, 1, 1, 1, 1]
 
 
-class TestOnOneDatabase:
-    @pytest.fixture
-    def database_url(self, sqlite_url):
-        return sqlite_url
+def test_friends_are_read_at_the_same_time(app, bluesky):
+    friends = circle(bluesky, 10)
+    together, theirs = Barrier(len(friends), timeout=30), {friend.did for friend in friends}
+    bluesky.fault = lambda request: request.param("actor") in theirs and together.wait() and None
+    join(app, bluesky, "ada", friends)
+    assert len(stored(app, *friends)) == len(friends)
 
-    def test_friends_are_read_at_the_same_time(self, app, bluesky):
-        friends = circle(bluesky, 10)
-        together, theirs = Barrier(len(friends), timeout=30), {friend.did for friend in friends}
-        bluesky.fault = lambda request: request.param("actor") in theirs and together.wait() and None
-        join(app, bluesky, "ada", friends)
-        assert len(stored(app, *friends)) == len(friends)
 
-    def test_a_slow_news_feed_keeps_nobody_waiting(self, app, bluesky, site, monkeypatch):
-        monkeypatch.setattr(fetching, "PATIENCE_SECONDS", 0)
-        answering = Event()
-        site.fault = lambda _request: answering.wait(60) and None
-        friends = circle(bluesky, 1)
-        join(app, bluesky, "ada", friends)
-        assert stored(app, *friends)
-        assert collect.JOBS[1].due(app) == ["feed/0"]
-        answering.set()
+def test_a_slow_news_feed_keeps_nobody_waiting(app, bluesky, site, monkeypatch):
+    monkeypatch.setattr(fetching, "PATIENCE_SECONDS", 0)
+    answering = Event()
+    site.fault = lambda _request: answering.wait(60) and None
+    friends = circle(bluesky, 1)
+    join(app, bluesky, "ada", friends)
+    assert stored(app, *friends)
+    assert collect.JOBS[1].due(app) == ["feed/0"]
+    answering.set()
 
-    def test_one_accounts_failure_is_its_own_and_backs_off(self, app, bluesky, clock):
-        broken, *others = circle(bluesky, 4)
-        bluesky.fault = lambda request: Reply(500) if request.param("actor") == broken.did else None
-        join(app, bluesky, "ada", [broken, *others])
-        assert len(stored(app, *others)) == 3
-        assert health.outages(app, map(key, [broken, *others])) == []
-        for _ in range(60):
-            clock.advance(minutes=1)
-            work(app)
-        assert reads(bluesky, broken) == 6
-        assert not told(app)
 
-    def test_several_broken_accounts_are_no_outage(self, app, bluesky, clock):
-        friends = circle(bluesky, 5)
-        broken = {friend.did for friend in friends[:3]}
-        bluesky.fault = lambda request: Reply(500) if request.param("actor") in broken else None
-        join(app, bluesky, "ada", friends)
-        for _ in range(5):
-            clock.advance(minutes=20)
-            work(app)
-            assert not health.held_sources(app)
-        assert reads(bluesky, friends[0]) == 6
-        assert not told(app)
-
-    def test_a_failing_feed_holds_up_no_digest_and_its_address_is_not_logged(self, make_app, bluesky, site, clock):
-        app = make_app(**bluesky.settings, **site.settings, quartile_feeds=f"{site.url}/members?token=hush")
-        site.fault = lambda _request: Reply(503)
-        with structlog.testing.capture_logs() as logged:
-            ada = join(app, bluesky, "ada", [])
-        assert "fetch_failed" in str(logged)
-        assert "hush" not in str(logged)
-        clock.advance(minutes=10)
-        freshen(app, ada)
-        assert len(site.requests) == 1
-
-    def test_a_source_that_is_down_is_reported_left_alone_and_taken_up_again(self, app, bluesky, site, news, clock):
-        friends = circle(bluesky, 5)
-        join(app, bluesky, "ada", friends)
-        clock.advance(hours=7)
-        went_down, bluesky.fault = clock(), lambda _request: Reply(503)
-        friends[0].post("Written during the outage")
-        for _ in range(24):
-            work(app)
-            clock.advance(minutes=5)
-        assert [(one.name, one.since) for one in health.outages(app, map(key, friends))] == [("Bluesky", went_down)]
-        assert health.outages(app, [f"feed:{news.url}"]) == []
-        assert reads(bluesky, friends[0]) <= 8
-        [alert] = told(app)
-        assert "Bluesky" in alert
-
-        bluesky.fault = lambda _request: None
-        clock.advance(hours=1)
+def test_one_accounts_failure_is_its_own_and_backs_off(app, bluesky, clock):
+    broken, *others = circle(bluesky, 4)
+    bluesky.fault = lambda request: Reply(500) if request.param("actor") == broken.did else None
+    join(app, bluesky, "ada", [broken, *others])
+    assert len(stored(app, *others)) == 3
+    assert health.outages(app, map(key, [broken, *others])) == []
+    for _ in range(60):
+        clock.advance(minutes=1)
         work(app)
-        assert "Written during the outage" in texts(app, friends[0])
-        assert (health.outages(app, map(key, friends)), told(app)) == ([], [])
+    assert reads(bluesky, broken) == 6
+    assert not told(app)
 
-    def test_a_cursor_moves_only_with_its_posts(self, app, bluesky, clock, monkeypatch):
-        poisoned, healthy = circle(bluesky, 2)
-        join(app, bluesky, "ada", [poisoned, healthy])
-        clock.advance(hours=7)
-        poisoned.post("Poison")
-        healthy.post("Fine")
-        save = posts.save
 
-        def choking(connection, new, now):
-            save(connection, new := list(new), now)
-            if any(post.text == "Poison" for post in new):
-                raise ValueError
-
-        with monkeypatch.context() as patch:
-            patch.setattr(posts, "save", choking)
-            work(app)
-        assert texts(app, poisoned, healthy) == {"First from 0", "First from 1", "Fine"}
-        clock.advance(hours=2)
+def test_several_broken_accounts_are_no_outage(app, bluesky, clock):
+    friends = circle(bluesky, 5)
+    broken = {friend.did for friend in friends[:3]}
+    bluesky.fault = lambda request: Reply(500) if request.param("actor") in broken else None
+    join(app, bluesky, "ada", friends)
+    for _ in range(5):
+        clock.advance(minutes=20)
         work(app)
-        assert "Poison" in texts(app, poisoned)
+        assert not health.held_sources(app)
+    assert reads(bluesky, friends[0]) == 6
+    assert not told(app)
 
-    def test_a_dead_workers_claim_runs_out(self, app, bluesky, clock):
-        [friend] = circle(bluesky, 1)
-        join(app, bluesky, "ada", [friend])
-        clock.advance(hours=7)
-        friend.post("Later")
-        with app.db.begin() as connection:
-            cursors.claim(connection, [key(friend)], clock(), clock() + fetching.CLAIM)
-        work(app)
-        assert reads(bluesky, friend) == 1
-        clock.advance(minutes=6)
-        work(app)
-        assert "Later" in texts(app, friend)
 
-    def test_follows_are_refreshed_weekly(self, app, bluesky, clock):
-        old, new = circle(bluesky, 2)
-        ada = join(app, bluesky, "ada", [old])
-        [account] = [one for one in bluesky.actors.values() if one.follows]
-        account.follows = [new.profile]
-        clock.advance(days=8)
-        work(app)
-        with app.db.connect() as connection:
-            assert interests.friends_of(connection, ada).keys() == {key(new)}
-        assert stored(app, new)
+def test_a_failing_feed_holds_up_no_digest_and_its_address_is_not_logged(make_app, bluesky, site, clock):
+    app = make_app(**bluesky.settings, **site.settings, quartile_feeds=f"{site.url}/members?token=hush")
+    site.fault = lambda _request: Reply(503)
+    with structlog.testing.capture_logs() as logged:
+        ada = join(app, bluesky, "ada", [])
+    assert "fetch_failed" in str(logged)
+    assert "hush" not in str(logged)
+    clock.advance(minutes=10)
+    freshen(app, ada)
+    assert len(site.requests) == 1
 
-    def test_only_stale_posts_are_rechecked(self, app, bluesky, clock):
-        [friend] = circle(bluesky, 1)
-        view = friend.post("Soon deleted")
-        join(app, bluesky, "ada", [friend])
-        bluesky.delete(view)
-        shown, before = stored(app, friend), len(bluesky.requests)
-        ids = [post.id for post in shown]
-        assert gone_among(app, ids) == set()
-        assert len(bluesky.requests) == before
-        clock.advance(hours=2)
-        assert gone_among(app, ids) == {post.id for post in shown if post.text == "Soon deleted"}
-        assert "Soon deleted" not in texts(app, friend)
-        assert len(bluesky.requests) == before + 1
+
+def test_a_source_that_is_down_is_reported_left_alone_and_taken_up_again(app, bluesky, site, news, clock):
+    friends = circle(bluesky, 5)
+    join(app, bluesky, "ada", friends)
+    clock.advance(hours=7)
+    went_down, bluesky.fault = clock(), lambda _request: Reply(503)
+    friends[0].post("Written during the outage")
+    for _ in range(24):
+        work(app)
+        clock.advance(minutes=5)
+    assert [(one.name, one.since) for one in health.outages(app, map(key, friends))] == [("Bluesky", went_down)]
+    assert health.outages(app, [f"feed:{news.url}"]) == []
+    assert reads(bluesky, friends[0]) <= 8
+    [alert] = told(app)
+    assert "Bluesky" in alert
+
+    bluesky.fault = lambda _request: None
+    clock.advance(hours=1)
+    work(app)
+    assert "Written during the outage" in texts(app, friends[0])
+    assert (health.outages(app, map(key, friends)), told(app)) == ([], [])
+
+
+def test_a_cursor_moves_only_with_its_posts(app, bluesky, clock, monkeypatch):
+    poisoned, healthy = circle(bluesky, 2)
+    join(app, bluesky, "ada", [poisoned, healthy])
+    clock.advance(hours=7)
+    poisoned.post("Poison")
+    healthy.post("Fine")
+    save = posts.save
+
+    def choking(connection, new, now):
+        save(connection, new := list(new), now)
+        if any(post.text == "Poison" for post in new):
+            raise ValueError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(posts, "save", choking)
+        work(app)
+    assert texts(app, poisoned, healthy) == {"First from 0", "First from 1", "Fine"}
+    clock.advance(hours=2)
+    work(app)
+    assert "Poison" in texts(app, poisoned)
+
+
+def test_a_dead_workers_claim_runs_out(app, bluesky, clock):
+    [friend] = circle(bluesky, 1)
+    join(app, bluesky, "ada", [friend])
+    clock.advance(hours=7)
+    friend.post("Later")
+    with app.db.begin() as connection:
+        cursors.claim(connection, [key(friend)], clock(), clock() + fetching.CLAIM)
+    work(app)
+    assert reads(bluesky, friend) == 1
+    clock.advance(minutes=6)
+    work(app)
+    assert "Later" in texts(app, friend)
+
+
+def test_follows_are_refreshed_weekly(app, bluesky, clock):
+    old, new = circle(bluesky, 2)
+    ada = join(app, bluesky, "ada", [old])
+    [account] = [one for one in bluesky.actors.values() if one.follows]
+    account.follows = [new.profile]
+    clock.advance(days=8)
+    work(app)
+    with app.db.connect() as connection:
+        assert interests.friends_of(connection, ada).keys() == {key(new)}
+    assert stored(app, new)
+
+
+def test_only_stale_posts_are_rechecked(app, bluesky, clock):
+    [friend] = circle(bluesky, 1)
+    view = friend.post("Soon deleted")
+    join(app, bluesky, "ada", [friend])
+    bluesky.delete(view)
+    shown, before = stored(app, friend), len(bluesky.requests)
+    ids = [post.id for post in shown]
+    assert gone_among(app, ids) == set()
+    assert len(bluesky.requests) == before
+    clock.advance(hours=2)
+    assert gone_among(app, ids) == {post.id for post in shown if post.text == "Soon deleted"}
+    assert "Soon deleted" not in texts(app, friend)
+    assert len(bluesky.requests) == before + 1

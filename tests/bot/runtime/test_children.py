@@ -16,11 +16,6 @@ QUICK = Unit("silence", "1")
 
 
 @pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
-@pytest.fixture
 def app(app):
     start_fork_server(app)
     app.wire = wire_with_waiting_job

@@ -28,11 +28,6 @@ from storage.messaging.alerts import offer_admin
 from tests.faults.processes import eventually, free_port
 
 
-@pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
 class Paper(Channel):
     name = "telegram"
 

@@ -18,13 +18,7 @@ from engine.knowledge.manifest import FILE_NAME, read_manifest
 from engine.knowledge.tables import import_tables
 from storage.content import cursors, source_holds, spend
 from tests.conftest import postgres_database
-from tests.servers.telegram import TOKEN, Telegram
-
-
-@pytest.fixture
-def telegram():
-    with Telegram() as server:
-        yield server
+from tests.servers.telegram import TOKEN
 
 
 @pytest.fixture(autouse=True)

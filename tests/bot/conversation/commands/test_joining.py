@@ -38,7 +38,7 @@ def test_one_message_gives_interests_a_digest_and_an_offer_of_an_hour(ada):
     assert (ada.subscriber.local_time, ada.subscriber.zone) == (time(8, 30), "Europe/Istanbul")
 
 
-@pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+@pytest.mark.both_databases
 def test_a_dialogue_and_its_slow_work_survive_restarts(bot, ada):
     assert "Which account is yours?" in ada.say("/subscribe").text
     bot.restart()

@@ -13,12 +13,6 @@ from engine.posts import Account, Post
 from storage.content import annotations, posts
 from storage.messaging import alerts
 from tests.faults.processes import Deployment, is_running
-from tests.servers.telegram import Telegram
-
-
-@pytest.fixture
-def server(dump_server):
-    return dump_server
 
 
 def wait_for(condition):
@@ -51,25 +45,25 @@ def base(app):
     return KnowledgeBase.open(app.settings.knowledge_folder, missing_ok=True)
 
 
-def test_it_builds_by_itself_survives_a_killed_refresh_and_follows_renames(server, make_app, clock):
-    server.publish("simplewiki", "20260301", {"Moth": "A band."})
+def test_it_builds_by_itself_survives_a_killed_refresh_and_follows_renames(dump_server, make_app, clock):
+    dump_server.publish("simplewiki", "20260301", {"Moth": "A band."})
     app = make_app(quartile_wikis="simplewiki")
     tick(app)
     assert "Downloading simplewiki of 2026-03-01 (" in told(app)
     settle(app)
-    first, asked = base(app), len(server.requests)
+    first, asked = base(app), len(dump_server.requests)
     assert first.entity("Moth")
 
-    path = server.publish("simplewiki", "20260401", {"The Moths": "A band.", "Moth": "#REDIRECT The Moths"})
+    path = dump_server.publish("simplewiki", "20260401", {"The Moths": "A band.", "Moth": "#REDIRECT The Moths"})
     clock.advance(days=20)
     settle(app)
-    assert len(server.requests) == asked
+    assert len(dump_server.requests) == asked
 
     clock.advance(days=10)
-    server.flowing.clear()
+    dump_server.flowing.clear()
     others = set(multiprocessing.active_children())
     tick(app)
-    wait_for(lambda: server.downloads(path))
+    wait_for(lambda: dump_server.downloads(path))
     assert builder(others).nice() == 19
     builder(others).kill()
     settle(app)
@@ -77,43 +71,44 @@ def test_it_builds_by_itself_survives_a_killed_refresh_and_follows_renames(serve
     assert base(app).version == first.version
     assert JOB.due(app) == []
 
-    server.flowing.set()
+    dump_server.flowing.set()
     clock.advance(hours=1)
     settle(app)
     assert base(app).current_key("Moth") == "The Moths"
     assert "signal" not in told(app)
 
 
-def test_the_build_ends_with_a_killed_bot(server, sqlite_url, tmp_path):
-    path = server.publish("simplewiki", "20260301", {"Moth": "A band."})
-    server.flowing.clear()
+@pytest.mark.faults
+def test_the_build_ends_with_a_killed_bot(dump_server, telegram, sqlite_url, tmp_path):
+    path = dump_server.publish("simplewiki", "20260301", {"Moth": "A band."})
+    dump_server.flowing.clear()
     wanted = {"QUARTILE_WIKIS": "simplewiki", "QUARTILE_DUMPS_URL": os.environ["QUARTILE_DUMPS_URL"]}
-    with Telegram() as telegram, Deployment(tmp_path, sqlite_url, telegram, **wanted) as bot:
+    with Deployment(tmp_path, sqlite_url, telegram, **wanted) as bot:
         process = bot.start()
-        wait_for(lambda: server.downloads(path))
+        wait_for(lambda: dump_server.downloads(path))
         [build] = [child for child in psutil.Process(process.pid).children() if child.nice() == 19]
         bot.kill(process)
         wait_for(lambda: not is_running(build))
 
 
-def test_nothing_is_downloaded_unasked_or_over_an_import(server, make_app, tmp_path):
+def test_nothing_is_downloaded_unasked_or_over_an_import(dump_server, make_app, tmp_path):
     assert JOB.due(make_app()) == []
     app = make_app(quartile_wikis="simplewiki")
     (tmp_path / "entities.tsv").write_text("key\nMine\n")
     import_tables(tmp_path, app.settings.knowledge_folder)
     settle(app)
-    assert server.requests == []
+    assert dump_server.requests == []
     assert base(app).entity("Mine")
 
 
 @pytest.mark.parametrize(("wikis", "message"), [("simplewiki", "no complete dump"), ("english", "QUARTILE_WIKIS has")])
-def test_the_operator_hears_of_failures(server, make_app, wikis, message):
+def test_the_operator_hears_of_failures(dump_server, make_app, wikis, message):
     app = make_app(quartile_wikis=wikis)
     settle(app)
     assert message in told(app)
 
 
-def test_the_operator_hears_of_a_common_language_without_a_wiki(server, make_app, clock):
+def test_the_operator_hears_of_a_common_language_without_a_wiki(dump_server, make_app, clock):
     app, languages = make_app(quartile_wikis="simplewiki"), ["en"] * 200 + ["tr"] * 120 + ["de"] * 20
     with app.db.begin() as connection:
         author = Account("file:ada", "ada")

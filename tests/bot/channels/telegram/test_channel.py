@@ -14,21 +14,9 @@ from bot.runtime.inbox import read, store, waiting
 from bot.runtime.inline import poll
 from engine.errors import InputError
 from storage.messaging import inbox, outbox
-from tests.servers.telegram import Telegram
 from tests.servers.telegram_rules import Refusal, parse_html, too_many_requests
 
 LIKE = ((Button("👍", data="rate:2"),),)
-
-
-@pytest.fixture
-def database_url(sqlite_url):
-    return sqlite_url
-
-
-@pytest.fixture
-def telegram():
-    with Telegram(flood=False) as server:
-        yield server
 
 
 @pytest.fixture
@@ -85,7 +73,7 @@ def fail_sends(telegram, fault, when=lambda parameters: True):
     telegram.fault = hook
 
 
-def test_d1_markup_characters_appear_literally(app, ada):
+def test_markup_characters_appear_literally(app, ada):
     link = 'https://example.org/?a=1&b="<2>"'
     send(app, ada, Outgoing((Span("@shoe_shop", "bold", link), Span(" 2*3 <b [sale &amp;"))))
     assert ada.texts == ["@shoe_shop 2*3 <b [sale &amp;"]
@@ -106,7 +94,7 @@ def test_parts_fit_have_valid_markup_and_lose_only_white_space(spans, limit):
     assert "".join("".join(shown).split()) == "".join("".join(span.text for span in spans).split())
 
 
-def test_d2_a_long_message_is_split_between_items(app, ada):
+def test_a_long_message_is_split_between_items(app, ada):
     items = [f"{number} " + "😀 word " * 80 + "end" for number in range(10)]
     send(app, ada, Outgoing(tuple(Span(f"{item}\n\n", "italic") for item in items), LIKE))
     assert [item for part in ada.texts for item in part.split("\n\n")] == items
@@ -121,7 +109,7 @@ def test_a_failure_between_parts_does_not_repeat_the_first(app, ada, telegram, c
     assert [part[:5] for part in ada.texts] == ["first", "secon"]
 
 
-def test_d3_sending_resumes_at_the_refused_item_after_the_wait(app, ada, telegram, clock):
+def test_sending_resumes_at_the_refused_item_after_the_wait(app, ada, telegram, clock):
     items = [f"item {number}" for number in range(1, 11)]
     fail_sends(telegram, too_many_requests(30), lambda parameters: parameters["text"] == "item 6")
     send(app, ada, *map(text, items))
@@ -217,7 +205,7 @@ def test_every_kind_of_update_becomes_its_event(app, channel, ada):
         channel.download("unknown")
 
 
-def test_d6_replies_reactions_and_presses_name_last_months_card(app, channel, ada, telegram, clock):
+def test_replies_reactions_and_presses_name_last_months_card(app, channel, ada, telegram, clock):
     send(app, telegram.chat(7), text("another chat's", subject="card:9"))
     send(app, ada, text("old", buttons=LIKE, subject="card:1"), text("new", subject="card:2"))
     clock.advance(days=35)

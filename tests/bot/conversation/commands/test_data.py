@@ -7,17 +7,8 @@ import sqlalchemy as sa
 from bot.runtime.inbox import handle_inbox
 from storage.database.connection import all_tables
 from storage.people import interests, ratings
+from tests.chatting import archive_of
 from tests.servers.feeds import FeedServer
-
-both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
-
-
-def archive_of(*texts):
-    tweets = [
-        {"tweet": {"id_str": str(number), "full_text": text, "created_at": "Mon Mar 02 12:00:00 +0000 2026"}}
-        for number, text in enumerate(texts, 100)
-    ]
-    return f"window.YTD.tweets.part0 = {json.dumps(tweets)}".encode()
 
 
 def every_row(bot):
@@ -48,7 +39,7 @@ def lasting(document):
     return {key: value for key, value in found.items() if key not in ("exported_at", "interests")}
 
 
-@both_databases
+@pytest.mark.both_databases
 def test_delete_leaves_no_row_in_any_table(bot, ada):
     bo = bot.person(2)
     with FeedServer(bot.clock) as site:
@@ -106,7 +97,7 @@ def test_only_a_clear_yes_deletes(ada):
     assert ada.subscriber
 
 
-@both_databases
+@pytest.mark.both_databases
 def test_an_export_restores_the_profile_after_a_delete(ada):
     cards = ada.join().cards
     ada.press(cards[0], "❤")
@@ -187,7 +178,7 @@ def test_an_archive_seeds_a_profile_and_an_oversized_one_is_not_downloaded(bot, 
     assert "Your top interests: Saturn" in answer
 
 
-@both_databases
+@pytest.mark.both_databases
 def test_an_upload_cannot_rename_accounts_for_others(bot, ada):
     forger = bot.person(2)
     forger.say("/start")

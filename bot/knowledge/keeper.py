@@ -9,11 +9,11 @@ import structlog
 from bot import alerts
 from bot.app import App
 from bot.knowledge.background import failure_of, start_build
-from bot.knowledge.refresh import configured_wikis, may_replace, newer_dumps
+from bot.knowledge.refresh import configured_wikis, may_replace, newer_dumps, readable_manifest
 from bot.knowledge.wiki_names import wiki_language
 from bot.knowledge.wikimedia import describe
 from engine.errors import InputError
-from engine.knowledge.manifest import read_manifest
+from engine.knowledge.checksums import is_damaged
 from storage.content import languages
 
 CHECK_EVERY = timedelta(hours=6)
@@ -29,11 +29,17 @@ class KnowledgeKeeper:
         self._app, self._settings = app, app.settings
         self._next_check, self._retry = app.now(), FIRST_RETRY
         self._failure_key = f"knowledge-failed:{platform.node()}"
+        self._saw_damage = False
         self.build: Future[str] | None = None
         app.closing.callback(self._stop)
 
     def due(self) -> bool:
-        return self.build.done() if self.build else self._app.now() >= self._next_check
+        if self.build:
+            return self.build.done()
+        if self._app.now() >= self._next_check:
+            return True
+        # New damage does not wait for the next check. Known damage waits for the next try.
+        return not self._saw_damage and is_damaged(self._settings.knowledge_folder)
 
     def step(self) -> None:
         if not self.due():
@@ -51,8 +57,9 @@ class KnowledgeKeeper:
             alerts.alert(self._app, self._failure_key, text)
 
     def _check(self) -> None:
-        folder, wikis = self._settings.knowledge_folder, configured_wikis(self._settings)
-        manifest = read_manifest(folder)
+        folder = self._settings.knowledge_folder
+        self._saw_damage = is_damaged(folder, read_again=True)
+        manifest, wikis = readable_manifest(folder), configured_wikis(self._settings)
         if manifest and not may_replace(manifest, wikis):
             log.info("knowledge_kept", folder=str(folder), reason="made by hand, so not replaced from QUARTILE_WIKIS")
             self._mention_languages(
@@ -63,7 +70,7 @@ class KnowledgeKeeper:
         if dumps := newer_dumps(self._settings, wikis, folder, self._app.now().date()):
             text = f"Downloading {describe(dumps)} to build the knowledge base in the background."
             log.info("knowledge_build_started", text=text)
-            if manifest is None:
+            if manifest is None and not self._saw_damage:
                 alerts.alert(
                     self._app, "knowledge-first-build", f"{text} To download nothing, set QUARTILE_WIKIS empty."
                 )
@@ -74,7 +81,7 @@ class KnowledgeKeeper:
         self._stop()
         if failure:
             raise InputError(failure)
-        self._retry = FIRST_RETRY
+        self._retry, self._saw_damage = FIRST_RETRY, is_damaged(self._settings.knowledge_folder)
         alerts.clear(self._app, self._failure_key)
         log.info("knowledge_build_finished")
 

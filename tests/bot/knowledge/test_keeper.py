@@ -119,3 +119,17 @@ def test_the_operator_hears_of_a_common_language_without_a_wiki(dump_server, mak
     assert "35% of this week's posts" in told(app)
     assert "Add trwiki to QUARTILE_WIKIS" in told(app)
     assert "dewiki" not in told(app) and "enwiki" not in told(app)
+
+
+def test_damage_is_built_over_at_once(dump_server, make_app):
+    dump_server.publish("simplewiki", "20260301", {"Moth": "A band."})
+    app = make_app(quartile_wikis="simplewiki")
+    settle(app)
+    for pattern in ("data-*/aliases.0.trie", "knowledge.json"):
+        assert app.models().knowledge.has_alias("moth") and JOB.due(app) == []
+        [file] = app.settings.knowledge_folder.glob(pattern)
+        with file.open("r+b") as damaged:
+            damaged.write(bytes(file.stat().st_size // 2))
+        assert not app.models().knowledge.has_alias("moth") and "is damaged" in told(app)
+        settle(app)
+        assert app.models().knowledge.has_alias("moth") and "is damaged" not in told(app)

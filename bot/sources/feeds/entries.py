@@ -24,9 +24,11 @@ SUMMARY_LENGTH = 500
 _MAX_HTML = 50_000
 _END = datetime.max.replace(tzinfo=UTC)
 _REFERENCE = re.compile(r"&#?\w{1,9};")
-# The lines that WordPress adds to every summary.
+# What WordPress, Reddit, Hacker News and others add to every summary.
 _FOOTER = re.compile(
-    r"\n+(?:The post .+ (?:appeared first|first appeared) on .+|.+ yazısı ilk önce .+ ortaya çıktı\.)$"
+    r"(?:The post .{1,400} (?:appeared first|first appeared) on .{1,100}|(?<=\n).+ yazısı ilk önce .+ ortaya çıktı\."
+    r"|submitted by\s+/u/\S+\s+\[link\]\s+\[comments\]|Continue reading\.\.\.|Read more of this story at Slashdot\."
+    r"|(?:Article URL: \S+\s+)?Comments URL: (?P<discussion>\S+)\s+Points: \d+\s+# Comments: \d+)$"
 )
 
 
@@ -68,13 +70,15 @@ def entry_post(feed: Feed, key: str, author: Account, now: datetime) -> Post | N
     entry = feed.entries[key]
     title = _shortened(_line(entry.get("title_detail")), TITLE_LENGTH)
     summary = _text(entry.get("summary_detail")) or _text(next(iter(entry.get("content", ())), None))
-    summary = _shortened(_FOOTER.sub("", summary[: 3 * SUMMARY_LENGTH]), SUMMARY_LENGTH)
+    footer = _FOOTER.search(summary[: 3 * SUMMARY_LENGTH])
+    summary = _shortened(summary[: footer.start()].rstrip() if footer else summary, SUMMARY_LENGTH)
     text = summary if summary.startswith(title.removesuffix("…")) else f"{title}\n\n{summary}".strip()
     if not text:
         return None
     # feedparser takes an id for the link when there is none, and "1234" is no relative URL.
     guessed = entry.get("link") == entry.get("id")
     url = web_link(entry.get("feedburner_origlink") or entry.get("link"), "" if guessed else feed.base)
+    discussion = web_link(footer["discussion"] if footer else "")
     return Post(
         id=f"feed:{fingerprint(author.key, 16)}/{key}",
         author=author,
@@ -82,7 +86,7 @@ def entry_post(feed: Feed, key: str, author: Account, now: datetime) -> Post | N
         text=text,
         lang=feed.lang if len(feed.lang) == 2 else "",
         url=url,
-        links=(Link(url, title),) if url else (),
+        links=(Link(url, title), *[Link(discussion)] * (discussion not in ("", url))) if url else (),
         media=_picture(entry, feed.base),
     )
 

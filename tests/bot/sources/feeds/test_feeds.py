@@ -32,6 +32,26 @@ def test_an_entry_is_its_title_and_summary_as_plain_text(source, site):
     assert (post.author.name, post.lang, post.url, post.links) == ("Business", "en", link, (Link(link, "AT&T wins"),))
 
 
+@pytest.mark.parametrize(
+    ("summary", "kept", "further"),
+    [
+        ("<p>It flew.</p> submitted by <a>/u/ada</a> <br/> <a>[link]</a> <a>[comments]</a>", "\n\nIt flew.", []),
+        ("<p>It flew.</p> <a href='/more'>Continue reading...</a>", "\n\nIt flew.", []),
+        (
+            "<p>Article URL: https://e.org/1</p><p>Comments URL: https://talk.example/1</p>"
+            "<p>Points: 9</p><p># Comments: 2</p>",
+            "",
+            ["https://talk.example/1"],
+        ),
+    ],
+)
+def test_what_a_site_adds_to_every_summary_is_left_out(source, site, summary, kept, further):
+    news = site.feed()
+    link = news.add("A kite", summary)
+    [post] = Reader(source, news.url).fetch()
+    assert (post.text, [one.url for one in post.links]) == (f"A kite{kept}", [link, *further])
+
+
 def test_a_long_entry_is_shortened_visibly_and_linked(source, site):
     news = site.feed()
     link = news.add("Long", "word " * 400)

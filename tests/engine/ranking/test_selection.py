@@ -65,10 +65,10 @@ def test_pages_go_through_the_top_quartile_once_and_then_end():
 @pytest.mark.parametrize(
     ("mute", "text", "fields", "hidden"),
     [
-        pytest.param("art", "Modern art fair", {}, True, id="R2"),
+        ("art", "Modern art fair", {}, True),
         pytest.param("art", "Party starts at nine", {}, False, id="R2 inside words"),
-        pytest.param("election", "Wow", {"links": (Link("https://e.org/1", "Election night results"),)}, True, id="R3"),
-        pytest.param("izmir", "Izmir is warm", {}, True, id="R4"),
+        ("election", "Wow", {"links": (Link("https://e.org/1", "Election night results"),)}, True),
+        ("izmir", "Izmir is warm", {}, True),
         pytest.param("izmir", "İZMİR çok sıcak", {}, True, id="R4 Turkish"),
         ("izmir", "İzmir'de hava güzel", {}, True),
         ("nasa", "NASA’s budget", {}, True),
@@ -138,7 +138,7 @@ STORY = "Europa Clipper has finished its flyby of Mars and is now on course for 
 @pytest.mark.parametrize(
     ("one", "other", "cards"),
     [
-        pytest.param("… https://example.org/story", "… http://www.example.org/story/?utm_source=x#top", 1, id="R6"),
+        ("… https://example.org/story", "… http://www.example.org/story/?utm_source=x#top", 1),
         ("… https://example.org/watch?v=1", "… https://example.org/watch?v=2", 2),
         ("… https://example.org", "… https://example.org/", 2),
         (STORY, f"BREAKING: {STORY.replace('Friday', 'Friday night')}!", 1),

@@ -7,6 +7,7 @@ import structlog
 from msgspec.structs import replace
 
 from bot.digests.app import DigestsApp
+from bot.digests.models import Models
 from engine.annotations import Annotation
 from engine.entities.annotator import Annotator
 from engine.posts import Post
@@ -24,18 +25,20 @@ def annotate_posts(app: DigestsApp, condition: sa.ColumnElement[bool], limit: in
         waiting = annotations.waiting(connection, condition, limit, shared=shared)
         readable = {one.id: one.post for one in waiting if one.has_text}
         found = dict(zip(readable, _annotate(connection, annotator, list(readable.values())), strict=True))
-        textless = [one.id for one in waiting if not one.has_text]
+        textless = {one.id: one.annotator_version for one in waiting if not one.has_text}
         earlier = annotations.by_ids(connection, textless, annotator.vector_version)
-        for key in textless:
+        for key, made_by in textless.items():
             kept = earlier[key].annotation if key in earlier else Annotation("", ())
             # A stopgap knows no title, and links that it dropped could not be found again without the text.
-            found[key] = kept if loaded.is_stopgap else _renamed(annotator, kept)
+            found[key] = kept if loaded.is_stopgap else _renamed(loaded, kept, made_by)
         annotations.save(connection, found, annotator.version, annotator.vector_version, app.now())
     return len(waiting)
 
 
-def annotate_preferences(app: DigestsApp, subscriber_id: int, annotator: Annotator) -> None:
+def annotate_preferences(app: DigestsApp, subscriber_id: int, loaded: Models) -> None:
+    annotator = loaded.annotator
     with app.db.begin() as connection:
+        preferences.rekey_entities(connection, subscriber_id, annotator.version, loaded.knowledge.moved_key)
         if waiting := preferences.of(connection, subscriber_id, unless_version=annotator.version):
             for preference, found in zip(waiting, annotator.annotate([one.label for one in waiting]), strict=True):
                 preferences.annotate(connection, subscriber_id, preference, found, annotator.version)
@@ -67,7 +70,10 @@ def _isolating_failures(
     return _isolating_failures(annotator, texts[:half], names) + _isolating_failures(annotator, texts[half:], names)
 
 
-def _renamed(annotator: Annotator, annotation: Annotation) -> Annotation:
+def _renamed(loaded: Models, annotation: Annotation, made_by: str) -> Annotation:
     """Without its text a post cannot be read again, but its entities can follow the knowledge base."""
-    mentions = (replace(one, key=annotator.current_key(one.key, one.name)) for one in annotation.mentions)
+    mentions = (
+        replace(one, key=loaded.annotator.current_key(loaded.knowledge.moved_key(one.key, made_by), one.name))
+        for one in annotation.mentions
+    )
     return replace(annotation, mentions=tuple(mentions))

@@ -33,7 +33,7 @@ def current_reader(app: DigestsApp, subscriber_id: int, loaded: Models) -> tuple
         is_behind = annotations.count(connection, annotations.unannotated(), 1)
     if is_behind:
         _annotate_for(app, subscriber_id, read | tied["own"])
-    annotate_preferences(app, subscriber_id, loaded.annotator)
+    annotate_preferences(app, subscriber_id, loaded)
     with app.db.connect() as connection:
         reader = load_reader(connection, subscriber_id, tied, loaded.annotator.vector_version)
     return replace(reader, preferences=with_current_keys(reader.preferences, loaded.annotator.current_key)), read

@@ -4,7 +4,7 @@ import math
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from engine.annotations import EntityType
 from engine.errors import InputError
+from engine.knowledge import takeovers
 from engine.knowledge.checksums import file_state, is_whole
 from engine.knowledge.files import Files, Lexicon, Lists
 from engine.knowledge.keys import alias_key, split_key
@@ -46,6 +47,7 @@ class KnowledgeBase:
         self._other_keys_entity = files.array("other_keys.entities", "I")
         self._former_keys = Lexicon(files, "history.keys")
         self._former_keys_entity = files.array("history.entities", "I")
+        self._takeovers = cache(partial(takeovers.decode, files.array(takeovers.FILE_NAME, "B")))
         self._titles = Lists(files, "titles")
         self._links = Lists(files, "links")
         self._category_names = Lexicon(files, "categories")
@@ -172,6 +174,10 @@ class KnowledgeBase:
         """What a key from any earlier version is called now. Unknown keys stay as they are."""
         entity = self.entity(key)
         return entity.key if entity else key
+
+    def moved_key(self, key: str, made_by: str) -> str:
+        """Where the article went that an earlier version knew by this key, if its title now means another."""
+        return key if self.version.partition("+")[0] in made_by else takeovers.follow(key, made_by, self._takeovers())
 
     def key_as_typed(self, text: str) -> str:
         """The key of the entity that a person means by a title, even in the wrong case. Else the text, tidied."""

@@ -9,6 +9,7 @@ import duckdb
 from numpy.typing import NDArray
 
 from engine.knowledge.keys import ENGLISH, LANGUAGE_CODE, alias_keys
+from engine.knowledge.takeovers import Takeovers
 from engine.knowledge.values import TYPES
 
 MEMORY_LIMIT_MB = 900
@@ -39,7 +40,7 @@ TABLES = {
 }
 _COLUMN_TYPES = {
     **dict.fromkeys(("count", "links", "occurrences", "inner", "capitalised", "upper", "id", "kinds"), "BIGINT"),
-    **dict.fromkeys(("ambiguous", "former"), "BOOLEAN"),
+    **dict.fromkeys(("ambiguous", "former", "latest"), "BOOLEAN"),
     "popularity": "DOUBLE",
 }
 _MACROS = f"""
@@ -71,8 +72,10 @@ class Staging:
         self.run(_MACROS)
         for name, table in TABLES.items():
             self.create(name, *table.required, *table.optional)
-        # The keys that each wiki's page ids have and had.
-        self.create("history", "wiki", "id", "key", "former")
+        # The keys that each wiki's page ids have and had. `latest` marks those of the version being replaced.
+        self.create("history", "wiki", "id", "key", "former", "latest")
+        self.replaced_version = ""
+        self.takeovers: list[Takeovers] = []
 
     def close(self) -> None:
         self.db.close()

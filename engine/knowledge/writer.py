@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from engine.errors import InputError
+from engine.knowledge import takeovers
 from engine.knowledge.aliases import SHARES, derived_aliases
 from engine.knowledge.base import AMBIGUOUS
 from engine.knowledge.manifest import HISTORY_FILE, Manifest
@@ -101,12 +103,27 @@ class _Writer:
             JOIN (FROM history WHERE NOT former) now USING (wiki, id) JOIN reference r ON r.name = now.key
             GROUP BY ALL ORDER BY ALL""")
         self._run(
-            "COPY (SELECT DISTINCT wiki, id, key FROM history ORDER BY ALL) TO ? (FORMAT parquet)",
+            "COPY (SELECT wiki, id, key, bool_or(NOT former) AS latest FROM history GROUP BY ALL ORDER BY ALL)"
+            " TO ? (FORMAT parquet)",
             str(self._data / HISTORY_FILE),
         )
         self._out.lexicon("history.keys", "former", "name")
         self._out.array("history.entities", "I", "former", "id")
+        self._takeovers()
         self._staging.drop("history", "former")
+
+    def _takeovers(self) -> None:
+        steps = self._staging.takeovers
+        if self._staging.replaced_version:
+            moves = self._staging.rows("""
+                WITH moved AS (
+                    SELECT was.key AS old, min(now.key) AS new FROM (FROM history WHERE latest) was
+                    JOIN (FROM history WHERE NOT former) now USING (wiki, id)
+                    GROUP BY was.key HAVING bool_and(now.key <> was.key))
+                SELECT old, new FROM moved JOIN reference o ON o.name = old JOIN reference n ON n.name = new
+                WHERE o.id <> n.id ORDER BY old""")
+            steps = [*steps, takeovers.Takeovers(self._staging.replaced_version, dict(moves))]
+        (self._data / takeovers.FILE_NAME).write_bytes(msgspec.json.encode(steps[-takeovers.VERSIONS_KEPT :]))
 
     def graph(self) -> None:
         self._resolved("link", "links", "r.id, t.id AS target", "JOIN reference t ON t.name = target")

@@ -43,6 +43,7 @@ class Waiting(NamedTuple):
     id: str
     post: Post
     has_text: bool
+    annotator_version: str
 
 
 def unannotated() -> sa.ColumnElement[bool]:
@@ -83,7 +84,7 @@ def count(connection: sa.Connection, condition: sa.ColumnElement[bool], at_most:
 
 def waiting(connection: sa.Connection, condition: sa.ColumnElement[bool], limit: int, *, shared: bool) -> list[Waiting]:
     """Newest first, and locked until the commit. Workers that share a backlog each get different posts."""
-    query = sa.select(posts.c.id, posts.c.body, posts.c.has_text).where(condition)
+    query = sa.select(posts.c.id, posts.c.body, posts.c.has_text, posts.c.annotator_version).where(condition)
     query = query.order_by(posts.c.annotator_version.desc(), posts.c.created_at.desc()).limit(limit)
     return [Waiting(*row) for row in connection.execute(query.with_for_update(skip_locked=shared, key_share=True))]
 

@@ -1,10 +1,12 @@
 """Typed interests, profile edits and mutes: one current stance on each thing."""
 
+from collections.abc import Callable
+
 import sqlalchemy as sa
 
 from engine.annotations import Annotation
 from engine.readers import Preference, PreferenceKind
-from storage.database.schema import Json, Text, Time, metadata, subscriber_column, upsert
+from storage.database.schema import Json, Text, Time, insert_new, metadata, subscriber_column, upsert
 
 preferences = sa.Table(
     "preferences",
@@ -44,3 +46,18 @@ def annotate(
 ) -> None:
     this = preferences.update().filter_by(subscriber_id=subscriber_id, kind=preference.kind, key=preference.key)
     connection.execute(this.values(annotation=annotation, annotator_version=version))
+
+
+def rekey_entities(
+    connection: sa.Connection, subscriber_id: int, version: str, moved: Callable[[str, str], str]
+) -> None:
+    """Store, for the entities that another annotator saw last, the key that `moved(key, its version)` gives."""
+    query = sa.select(preferences).filter_by(subscriber_id=subscriber_id, kind="entity")
+    rows = connection.execute(query.where(preferences.c.annotator_version != version)).mappings().all()
+    changes = []
+    for row in rows:
+        if (key := moved(row["key"], row["annotator_version"])) != row["key"]:
+            remove(connection, subscriber_id, "entity", row["key"])
+            changes.append({**row, "key": key, "annotator_version": ""})
+    # What the subscriber has said under the new key is later, and stands.
+    insert_new(connection, preferences, changes)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.errors import InputError
+from engine.knowledge import takeovers
 from engine.knowledge.checksums import history_checksum
 from engine.knowledge.dumps.xml_dump import Site
 from engine.knowledge.keys import ENGLISH
@@ -37,7 +38,7 @@ def stage_wikis(staging: Staging, wikis: Sequence[WikiFiles], out: Path) -> None
     _choose_keys(staging, [wiki.site.wiki for wiki in wikis])
     for wiki in wikis:
         _stage(staging, wiki)
-    staging.run("INSERT INTO history SELECT wiki, id, key, false FROM page WHERE NOT ambiguous; DROP TABLE page")
+    staging.run("INSERT INTO history SELECT wiki, id, key, false, false FROM page WHERE NOT ambiguous; DROP TABLE page")
     _recall(staging, out)
     for lang in {wiki.site.lang for wiki in wikis}:
         sampled = sum(wiki.sampled_size for wiki in wikis if wiki.site.lang == lang)
@@ -134,6 +135,12 @@ def _recall(staging: Staging, out: Path) -> None:
         if not previous or HISTORY_FILE not in previous.sizes:
             return
         data = out / previous.data_folder
-        if history_checksum(data, previous.sizes) == previous.history:
-            recall = "INSERT INTO history SELECT wiki, id, key, true FROM read_parquet(?)"
-            staging.run(recall, str(data / HISTORY_FILE))
+        if history_checksum(data, previous.sizes) != previous.history:
+            return
+        staging.replaced_version = previous.version
+        # Without the marks, a key that only one page has ever had is as good as marked.
+        latest = "count(*) OVER (PARTITION BY wiki, key) = 1"
+        if takeovers.FILE_NAME in previous.sizes:
+            latest, staging.takeovers = "latest", takeovers.decode((data / takeovers.FILE_NAME).read_bytes())
+        recall = f"INSERT INTO history SELECT wiki, id, key, true, {latest} FROM read_parquet(?)"
+        staging.run(recall, str(data / HISTORY_FILE))

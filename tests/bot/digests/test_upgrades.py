@@ -1,11 +1,13 @@
 import pytest
 
 from engine.entities.annotator import Annotator
+from engine.knowledge.dumps.builder import build
 from engine.knowledge.tables import import_tables
 from engine.readers import Preference
 from storage.content import annotations, posts
 from storage.messaging import alerts
 from storage.people import preferences
+from tests.servers.wikimedia import xml_dump
 
 pytestmark = pytest.mark.both_databases
 
@@ -82,3 +84,37 @@ def test_a_damaged_knowledge_base_alerts_the_operator_and_digests_go_on(world):
     with world.app.db.connect() as connection:
         ((_, alert),) = alerts.recent(connection)
     assert "knowledge base" in alert
+
+
+def test_ratings_and_mutes_stay_with_an_article_whose_title_another_has_taken(world, tmp_path):
+    def build_from(*titles):
+        (tmp_path / "dump.xml").write_bytes(xml_dump({title: f"{title} is a politician." for title in titles}))
+        build([tmp_path / "dump.xml"], world.app.settings.knowledge_folder)
+        world.app.models()
+
+    def mute(subscriber):
+        with world.app.db.begin() as connection:
+            preferences.put(connection, subscriber.id, Preference("entity", name, name, "muted", world.app.now()))
+        world.weights(subscriber)
+
+    def muted(subscriber):
+        world.weights(subscriber)
+        with world.app.db.connect() as connection:
+            return [one.key for one in preferences.of(connection, subscriber.id)]
+
+    name, moved = "Barack Obama", "Barack Obama (senator)"
+    build_from(name)
+    post, ada, early, late = world.post("bo", NEWS), *(world.subscribe(own, "bo") for own in ("ada", "cy", "di"))
+    world.rate(ada, world.send(ada)[0], 3)
+    mute(early)
+    with world.app.db.begin() as connection:
+        posts.withdraw(connection, [post.id])
+    world.annotate()
+    assert list(world.weights(ada)) == [name]
+
+    build_from(moved, name)
+    mute(late)
+    build_from(moved, name, "Someone Else")
+    world.annotate()
+    assert list(world.weights(ada)) == [moved]
+    assert (muted(early), muted(late)) == ([moved], [name])

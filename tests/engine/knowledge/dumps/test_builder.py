@@ -1,11 +1,15 @@
 import bz2
+import shutil
 from collections import Counter
+from contextlib import closing
 
+import duckdb
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InputError
+from engine.knowledge import takeovers
 from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.dumps import builder, parallel
 from engine.knowledge.dumps import xml_dump as reader
@@ -13,7 +17,9 @@ from engine.knowledge.dumps.builder import build
 from engine.knowledge.dumps.counting import LEAST_COUNTS, Sample
 from engine.knowledge.dumps.sql_dump import read_table
 from engine.knowledge.dumps.words import split_words
+from engine.knowledge.manifest import HISTORY_FILE, read_manifest
 from engine.knowledge.values import Kind, NgramCounts
+from engine.knowledge.versions import publish, scratch_space
 from tests.servers.wikimedia import langlinks, page_props, sql_dump, xml_dump
 
 ENGLISH = {
@@ -189,3 +195,17 @@ def test_a_page_that_only_page_props_marks_gives_its_listed_meanings_alone(tmp_p
     props = page_props([(1, "disambiguation", "")])
     base = built(tmp_path, {"trwiki-1.xml": xml_dump(pages, "trwiki", "tr"), "trwiki-1-page_props.sql.gz": props})
     assert keys(base, "ay") == ["tr:Uydu"]
+
+
+def test_a_title_taken_over_is_noticed_even_from_a_history_without_marks(tmp_path):
+    first = built(tmp_path, {"dump.xml": xml_dump({"Moth": "A band."})})
+    # As the first release wrote it.
+    manifest = read_manifest(out := tmp_path / "out")
+    with closing(duckdb.connect()) as db, scratch_space(out) as scratch:
+        data = shutil.copytree(out / manifest.data_folder, scratch / "data")
+        (data / takeovers.FILE_NAME).unlink()
+        db.execute("COPY (SELECT 'enwiki' AS wiki, 1 AS id, 'Moth' AS key) TO ?", [str(data / HISTORY_FILE)])
+        publish(data, manifest, out)
+    second = built(tmp_path, {"dump.xml": xml_dump({"Moth (band)": "A band.", "Moth": "An insect."})})
+    found = [second.moved_key("Moth", made_by) for made_by in (first.version, second.version, "unknown")]
+    assert found == ["Moth (band)", "Moth", "Moth"]

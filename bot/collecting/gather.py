@@ -1,7 +1,7 @@
 """Collects what a subscriber's profile and next digest need."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -15,10 +15,15 @@ from bot.sources.addresses import Address
 from bot.sources.orders import FRESH, Order, Progress, Round, is_stale
 from bot.sources.registry import SourcesApp, is_free, source_for, switched_on
 from bot.sources.source import SourceError
+from bot.sources.work_limits import OutOfTime, Threads, seconds_left, time_limit
 from bot.windows import OWN_POSTS
 from engine.posts import Account, source_of
 from storage.content import accounts, collection_times, cursors, demand
 
+# How long a first digest waits for its sources, and how long /now does.
+GATHER_SECONDS, FRESHEN_SECONDS = 40.0, 10.0
+# A poll starts no reading in its last seconds, so that each has time for a whole request.
+POLL_SECONDS, POLL_SPARE_SECONDS = 60.0, 40.0
 POSTS_FETCHED_PER_FRIEND = 80
 # Beyond the closest friends, each digest draws on so many other follows, in turn.
 OTHER_FOLLOWS = 20
@@ -55,23 +60,26 @@ def gather(app: SourcesApp, subscriber_id: int, progress: Progress | None = None
     needed = _needed(app, subscriber_id)
     source = _paid_source(app, needed)
     paid = _round(app, source, subscriber_id) if source else None
-    with ThreadPoolExecutor(2) as pool:
+    with time_limit(GATHER_SECONDS / 2), Threads(2) as pool:
         beside: list[Future[Any]] = [
             pool.submit(refresh_follows, app, subscriber_id),
             *([pool.submit(paid.read_own)] if paid else []),
         ]
-        errors = fetch_all(app, _stale_orders(app, {key: own for key, own in needed.items() if own}), awaited=True)
+        own = _stale_orders(app, {key: own for key, own in needed.items() if own})
+        errors = fetch_all(app, subscriber_id, own, awaited=True)
         for task in beside:
             task.result()
+    update_friends(app, subscriber_id)
+    if paid and source not in health.held_sources(app) and paid.read_follows():
         update_friends(app, subscriber_id)
-        if paid and source not in health.held_sources(app) and paid.read_follows():
-            update_friends(app, subscriber_id)
-        needed = _needed(app, subscriber_id)
-        orders = [*_orders_for(app, [subscriber_id], needed), *_other_follows(app, [subscriber_id], needed)]
-        free = pool.submit(fetch_all, app, orders, progress, awaited=True)
+    needed = _needed(app, subscriber_id)
+    orders = [*_orders_for(app, subscriber_id, needed), *_other_follows(app, subscriber_id, needed)]
+    with time_limit(GATHER_SECONDS / 2), Threads(1) as pool:
+        free = pool.submit(fetch_all, app, subscriber_id, orders, progress, awaited=True)
         if paid:
             paid.read_friends(progress)
         errors |= free.result() | (paid.errors if paid else {})
+    _note_unread(app, subscriber_id, errors, needed)
     # A friend's rank depends on when they last posted, which is known only now.
     update_friends(app, subscriber_id)
     return errors
@@ -81,34 +89,54 @@ def freshen(app: SourcesApp, subscriber_id: int) -> None:
     """Fetch what a digest made now would miss. It makes no request if the digest has been prepared for."""
     needed = _needed(app, subscriber_id)
     # A digest does not wait for accounts that are failing. They are retried in the background.
-    orders = _orders_for(app, [subscriber_id], needed)
+    orders = _orders_for(app, subscriber_id, needed)
     with app.db.connect() as connection:
         states = cursors.of(connection, (order.account.key for order in orders)).values()
     failing = {one.account for one in states if one.retry_at and one.retry_at > app.now() - FRESH}
-    fetch_all(app, (order for order in orders if order.account.key not in failing), awaited=True)
-    _read_paid(app, subscriber_id, needed)
+    with time_limit(FRESHEN_SECONDS):
+        _read_for_digest(app, subscriber_id, [order for order in orders if order.account.key not in failing], needed)
 
 
-def prepare(app: SourcesApp, subscriber_ids: Sequence[int]) -> None:
-    """Collect for digests that are nearly due."""
+def prepare(app: SourcesApp, subscriber_id: int) -> None:
+    """Collect for a digest that is nearly due, within the time limit in force."""
     now = app.now()
     with app.db.begin() as connection:
-        known = collection_times.noted(connection, "next_follows_at", subscriber_ids)
-        collection_times.note(
-            connection, "next_follows_at", dict.fromkeys(set(subscriber_ids) - known.keys(), now + FOLLOWS_EVERY)
-        )
-    for subscriber_id, due_at in known.items():
-        if due_at <= now and refresh_follows(app, subscriber_id):
+        follows_at = collection_times.noted(connection, "next_follows_at", [subscriber_id]).get(subscriber_id)
+        if not follows_at:
+            collection_times.note(connection, "next_follows_at", {subscriber_id: now + FOLLOWS_EVERY})
+    with time_limit(seconds_left() / 2):
+        if follows_at and follows_at <= now and refresh_follows(app, subscriber_id):
             update_friends(app, subscriber_id)
-    needed = _needed(app, *subscriber_ids)
-    fetch_all(app, [*_orders_for(app, subscriber_ids, needed), *_other_follows(app, subscriber_ids, needed)])
-    for subscriber_id in subscriber_ids if _paid_source(app, needed) else ():
-        _read_paid(app, subscriber_id, _needed(app, subscriber_id))
+    needed = _needed(app, subscriber_id)
+    orders = _orders_for(app, subscriber_id, needed)
+    required = [order for order in orders if not order.optional]
+    optional = [*(order for order in orders if order.optional), *_other_follows(app, subscriber_id, needed)]
+    if required:
+        # What the digest reports as missing, should this never end.
+        _note_unread(app, subscriber_id, {order.account.key: OutOfTime() for order in required}, needed)
+    _read_for_digest(app, subscriber_id, required, needed)
+    fetch_all(app, subscriber_id, optional)
 
 
-def _needed(app: SourcesApp, *subscriber_ids: int) -> dict[str, bool]:
+def _read_for_digest(app: SourcesApp, subscriber_id: int, orders: Sequence[Order], needed: Collection[str]) -> None:
+    with Threads(1) as pool:
+        paid = pool.submit(_read_paid, app, subscriber_id, needed)
+        errors = fetch_all(app, subscriber_id, orders, awaited=True) | paid.result()
+    _note_unread(app, subscriber_id, errors, needed)
+
+
+def _note_unread(
+    app: SourcesApp, subscriber_id: int, errors: Mapping[str, SourceError], needed: Collection[str]
+) -> None:
+    unread = sorted(key for key, error in errors.items() if key in needed and isinstance(error, OutOfTime))
+    with app.db.begin() as connection:
+        if unread != collection_times.unread(connection, subscriber_id):
+            collection_times.note(connection, "unread", {subscriber_id: unread})
+
+
+def _needed(app: SourcesApp, subscriber_id: int) -> dict[str, bool]:
     with app.db.connect() as connection:
-        return demand.needed_by(connection, subscriber_ids)
+        return demand.needed_by(connection, [subscriber_id])
 
 
 def _paid_source(app: SourcesApp, needed: Iterable[str]) -> str | None:
@@ -118,26 +146,30 @@ def _paid_source(app: SourcesApp, needed: Iterable[str]) -> str | None:
 
 
 def _round(app: SourcesApp, source: str, subscriber_id: int) -> Round:
-    return app.sources[source].load_paid().round_for(subscriber_id, partial(fetch_all, app, awaited=True))
+    return (
+        app.sources[source].load_paid().round_for(subscriber_id, partial(fetch_all, app, subscriber_id, awaited=True))
+    )
 
 
-def _read_paid(app: SourcesApp, subscriber_id: int, needed: Iterable[str]) -> None:
+def _read_paid(app: SourcesApp, subscriber_id: int, needed: Iterable[str]) -> dict[str, SourceError]:
     if not (source := _paid_source(app, needed)):
-        return
+        return {}
     with app.db.connect() as connection:
         last = collection_times.noted(connection, "paid_at", [subscriber_id]).get(subscriber_id)
     now = app.now()
-    if not (last and now - FRESH < last <= now):
-        paid = _round(app, source, subscriber_id)
-        paid.read_own()
-        paid.read_friends()
-        interrupted = any(error.problem in health.OUTAGES for error in paid.errors.values())
-        if not interrupted and source not in health.held_sources(app):
-            with app.db.begin() as connection:
-                collection_times.note(connection, "paid_at", {subscriber_id: now})
+    if last and now - FRESH < last <= now:
+        return {}
+    paid = _round(app, source, subscriber_id)
+    paid.read_own()
+    paid.read_friends()
+    interrupted = any(error.problem in health.OUTAGES for error in paid.errors.values())
+    if not interrupted and source not in health.held_sources(app):
+        with app.db.begin() as connection:
+            collection_times.note(connection, "paid_at", {subscriber_id: now})
+    return paid.errors
 
 
-def poll(app: SourcesApp, keys: Sequence[str]) -> None:
+def poll(app: SourcesApp, keys: Sequence[str], subscriber_id: int | None) -> None:
     """Read those of the accounts that someone still needs, and stop polling the rest."""
     with app.db.begin() as connection:
         needed = demand.still_needed(connection, keys)
@@ -145,21 +177,22 @@ def poll(app: SourcesApp, keys: Sequence[str]) -> None:
             needed |= {feed.key for feed in app.general_feeds}.intersection(keys)
         cursors.stop_polling(connection, [key for key in keys if key not in needed])
         states = cursors.of(connection, needed)
-    limits = {key: max(state.depth, POSTS_FETCHED_PER_FRIEND) for key, state in states.items()}
-    fetch_all(app, _orders(app, limits, optional=set()))
+    limits = {key: max(states[key].depth, POSTS_FETCHED_PER_FRIEND) for key in keys if key in states}
+    with time_limit(POLL_SECONDS):
+        fetch_all(app, subscriber_id, _orders(app, limits, optional=set()), spare_seconds=POLL_SPARE_SECONDS)
 
 
-def _orders_for(app: SourcesApp, subscriber_ids: Sequence[int], needed: dict[str, bool]) -> list[Order]:
+def _orders_for(app: SourcesApp, subscriber_id: int, needed: dict[str, bool]) -> list[Order]:
     with app.db.connect() as connection:
-        feeds = app.general_feeds if needed or demand.readers_among(connection, subscriber_ids) else []
+        feeds = app.general_feeds if needed or demand.readers_among(connection, [subscriber_id]) else []
     general = {feed.key for feed in feeds} - needed.keys()
     return _stale_orders(app, needed | dict.fromkeys(general, False), general)
 
 
-def _other_follows(app: SourcesApp, subscriber_ids: Sequence[int], needed: Collection[str]) -> list[Order]:
+def _other_follows(app: SourcesApp, subscriber_id: int, needed: Collection[str]) -> list[Order]:
     now, free = app.now(), [name for name in app.sources if is_free(app, name)]
     with app.db.connect() as connection:
-        keys = demand.follows_in_turn(connection, subscriber_ids, free, now - _OTHER_FOLLOW_AGE / 2, OTHER_FOLLOWS)
+        keys = demand.follows_in_turn(connection, [subscriber_id], free, now - _OTHER_FOLLOW_AGE / 2, OTHER_FOLLOWS)
     limits = {key: OTHER_FOLLOW_POSTS for key in keys if key not in needed}
     return [replace(order, since=now - _OTHER_FOLLOW_AGE) for order in _orders(app, limits, optional=set(limits))]
 
@@ -174,7 +207,12 @@ def _stale_orders(app: SourcesApp, is_own: Mapping[str, bool], optional: set[str
         states = cursors.of(connection, limits)
     now = app.now()
     stale = {key: limit for key, limit in limits.items() if is_stale(states.get(key), now, limit)}
-    return _orders(app, stale, optional or set())
+    # Should time run out, it is on those that were slow before, or have never answered.
+    last_read = {key: one.fetched_at for key, one in states.items() if one.fetched_at}
+    in_order = sorted(
+        stale, key=lambda key: (is_own[key], last_read.get(key, _ANY_AGE), key not in states), reverse=True
+    )
+    return _orders(app, {key: stale[key] for key in in_order}, optional or set())
 
 
 def _orders(app: SourcesApp, limits: Mapping[str, int], optional: set[str]) -> list[Order]:

@@ -12,6 +12,7 @@ from bot import alerts
 from bot.sources.orders import FRESH
 from bot.sources.registry import SourceKind, SourcesApp
 from bot.sources.source import Problem, SourceError
+from bot.sources.work_limits import OutOfTime
 from engine.posts import source_of
 from storage.content import cursors, source_holds
 from storage.content.source_holds import Hold
@@ -69,7 +70,7 @@ def stops_source(kind: SourceKind, errors: Sequence[SourceError], successes: int
         return None
     if general := [error for error in errors if error.problem in ("credentials", "throttled")]:
         return general[0]
-    unavailable = [error for error in errors if error.problem == "unavailable"]
+    unavailable = [error for error in errors if error.problem == "unavailable" and not isinstance(error, OutOfTime)]
     return unavailable[0] if len(unavailable) >= _FAILURES_OF_A_SOURCE and not successes else None
 
 

@@ -1,7 +1,8 @@
 """Honours deletions without rereading everything: only posts about to be shown are looked up again."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import wait
 from datetime import timedelta
 
 import structlog
@@ -9,6 +10,7 @@ import structlog
 from bot.collecting import health
 from bot.sources.registry import SourcesApp, source_for, switched_on
 from bot.sources.source import SourceError
+from bot.sources.work_limits import Threads, seconds_left, time_limit
 from engine.posts import source_of
 from storage.content import posts
 
@@ -16,6 +18,8 @@ log = structlog.get_logger()
 
 # Longer than the time from collecting for a digest to sending it, so that just-read posts are not read twice.
 STALE_AFTER = timedelta(minutes=45)
+SECONDS = 5.0
+"""How long a page waits for its sources to answer."""
 
 
 def is_fresh(app: SourcesApp, ids: Sequence[str]) -> bool:
@@ -39,16 +43,34 @@ def gone_among(app: SourcesApp, ids: Sequence[str], subscriber_id: int | None = 
             stale[source_of(key)].append(key)
     # Some may have been withdrawn since they were chosen.
     unshowable = set(ids) - checked.keys()
-    for source, keys in stale.items():
-        if (gone := _ask(app, source, keys, subscriber_id)) is None:
-            if kind := app.sources.get(source):
-                unshowable |= {key for key in keys if now - checked[key] > kind.unchecked_at_most}
+    for source, (gone, is_whole) in _ask_all(app, stale, subscriber_id).items():
+        keys = stale[source]
+        if (gone is None or not is_whole) and (kind := app.sources.get(source)):
+            unshowable |= {key for key in keys if now - checked[key] > kind.unchecked_at_most}
+        if gone is None:
             continue
         with app.db.begin() as connection:
-            posts.mark_checked(connection, [key for key in keys if key not in gone], now)
+            posts.mark_checked(connection, [key for key in keys if is_whole and key not in gone], now)
             posts.withdraw(connection, gone)
         unshowable |= gone
     return unshowable
+
+
+def _ask_all(
+    app: SourcesApp, ids: Mapping[str, list[str]], subscriber_id: int | None
+) -> dict[str, tuple[set[str] | None, bool]]:
+    """By source, what it says is gone, and whether it had the time to check them all."""
+
+    def ask(source: str) -> tuple[set[str] | None, bool]:
+        return _ask(app, source, ids[source], subscriber_id), seconds_left() > 0
+
+    pool = Threads(len(app.sources))
+    with time_limit(SECONDS):
+        asked = {source: pool.submit(ask, source) for source in ids}
+        pool.shutdown(wait=False)
+        # A source with several servers needs a moment to hand over what the quick ones said.
+        done = wait(asked.values(), seconds_left() + 1).done
+    return {source: answer.result() if answer in done else (None, False) for source, answer in asked.items()}
 
 
 def _ask(app: SourcesApp, source: str, ids: list[str], subscriber_id: int | None) -> set[str] | None:

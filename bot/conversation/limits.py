@@ -4,7 +4,7 @@ from datetime import timedelta
 
 DAILY = {"digests": 24, "pages": 100, "lookups": 200, "uploads": 20, "reports": 100}
 OWN_ACCOUNTS = 10
-FOLLOWS = 300
+FOLLOWS = 2_000
 UPLOADED_FOLLOWS = 50_000
 """Accounts on a profile from archives and exports, of each role."""
 PREFERENCES = 1000

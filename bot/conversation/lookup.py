@@ -1,7 +1,6 @@
 """Finds the accounts that someone has typed."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from bot.collecting.gather import resolve
@@ -9,9 +8,12 @@ from bot.conversation.app import ChatApp
 from bot.sources.addresses import Address, parse_address
 from bot.sources.registry import switched_on
 from bot.sources.source import Problem, SourceError
+from bot.sources.work_limits import Threads, time_limit
 from engine.posts import Account
 
-_AT_ONCE = 4
+SECONDS = 40
+"""For all the accounts of one message."""
+_AT_ONCE = 8
 # When a name could be on several sources and each fails, the first of these is the one worth telling.
 _MOST_TELLING_FIRST: tuple[Problem, ...] = (
     *("protected", "suspended", "credentials", "budget"),
@@ -50,5 +52,5 @@ def look_up(app: ChatApp, subscriber_id: int, typed: Sequence[str]) -> list[Look
                 lookup.problems.setdefault(error.problem, address.source)
         return lookup
 
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
+    with time_limit(SECONDS), Threads(_AT_ONCE) as pool:
         return list(pool.map(one, typed))

@@ -25,6 +25,8 @@ class PlannedPage(Struct, frozen=True):
     outages: list[Outage]
     annotator_version: str
     vector_version: str
+    unchecked: bool = False
+    """A source could not say in time whether its posts are still there."""
 
     @property
     def post_ids(self) -> list[str]:

@@ -7,7 +7,8 @@ from bot.jobs.app import JobsApp
 from bot.jobs.job import Job
 from storage.content import annotations
 
-POSTS_PER_UNIT = 1_000
+# A unit holds the background's one CPU slot, for which digests may be waiting.
+POSTS_PER_UNIT = 400
 MOST_UNITS_AT_ONCE = 16
 
 

@@ -18,7 +18,7 @@ SUBSCRIBERS_PER_UNIT = 20
 RETRY_AFTER = timedelta(minutes=10)
 # Posts cost a fraction as much to take in all at once as subscriber by subscriber, so a backlog goes first.
 BACKLOG_POSTS = 2_000
-BACKLOG_WAITED_FOR = timedelta(minutes=5)
+BACKLOG_WAITED_FOR = timedelta(seconds=15)
 
 
 def for_each_subscriber(

@@ -1,11 +1,13 @@
 """Runs what subscribers are waiting for: look-ups, uploads, pages and pictures."""
 
+import time
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
 import structlog
 
+from bot.collecting.shares import CHAT_SECONDS, Share
 from bot.conversation.request import Commit, RequestContext, RequestKind
 from bot.conversation.turn import Turn
 from bot.jobs.app import JobsApp
@@ -20,29 +22,39 @@ MOST_ATTEMPTS = 3
 Takes = Callable[[RequestKind], bool]
 
 
-def _due(takes: Takes, app: JobsApp) -> list[str]:
+def _due(takes: Takes, past_share: bool, app: JobsApp) -> list[str]:
     kinds = [kind.name for kind in app.request_kinds.values() if takes(kind)]
     with app.db.connect() as connection:
-        return [str(one) for one in requests.next_in_line(connection, kinds)]
+        return [str(one) for one in requests.next_in_line(connection, kinds, past_share)]
 
 
-def _run(takes: Takes, app: JobsApp, key: str) -> None:
+def _run(takes: Takes, past_share: bool, share: Share | None, app: JobsApp, key: str) -> None:
     kinds = {name: kind for name, kind in app.request_kinds.items() if takes(kind)}
     interrupted = app.interrupted_requests
     with app.db.begin() as connection:
         subscriber, waiting = subscribers.get(connection, int(key)), requests.of(connection, int(key))
         if not subscriber or not waiting or (request := waiting[0]).kind not in kinds:
             return
+        if request.past_share != past_share:
+            return
+        if share and share.left(connection, subscriber.id, app.now()) <= 0:
+            requests.change(connection, request, past_share=True)
+            return
         # Counted first, so that a request which kills its process is given up too.
         attempt = request.attempts + (request.id not in interrupted)
         requests.change(connection, request, attempts=attempt)
     interrupted.discard(request.id)
+    began = time.monotonic()
     try:
         _attempt(kinds[request.kind], RequestContext(app, subscriber, request), attempt)
     except Exception as error:
         if is_outage(error):
             interrupted.add(request.id)
         raise
+    finally:
+        if share and request.id not in interrupted:
+            with app.db.begin() as connection:
+                share.spend(connection, subscriber.id, app.now(), time.monotonic() - began)
 
 
 def _attempt(kind: RequestKind, context: RequestContext, attempt: int) -> None:
@@ -64,12 +76,15 @@ def _give_up(kind: RequestKind, turn: Turn) -> None:
         turn.say("notice.failed")
 
 
-def _job(name: str, lane: Executor, takes: Takes, urgent: bool = True) -> Job:
-    return Job(name, lane, partial(_due, takes), partial(_run, takes), timedelta(seconds=1), urgent)
+def _job(name: str, lane: Executor, takes: Takes, *, urgent: bool, past_share: bool = False) -> Job:
+    run = partial(_run, takes, past_share, CHAT_SECONDS[lane] if urgent else None)
+    return Job(name, lane, partial(_due, takes, past_share), run, timedelta(seconds=1), urgent)
 
 
 JOBS = [
-    _job("fetch_for_chat", "network", lambda kind: kind.urgent and not kind.needs_models),
-    _job("think_for_chat", "cpu", lambda kind: kind.needs_models),
+    _job("fetch_for_chat", "network", lambda kind: kind.urgent and not kind.needs_models, urgent=True),
+    _job("think_for_chat", "cpu", lambda kind: kind.needs_models, urgent=True),
     _job("recheck", "network", lambda kind: not (kind.urgent or kind.needs_models), urgent=False),
+    _job("fetch_past_share", "network", lambda kind: not kind.needs_models, urgent=False, past_share=True),
+    _job("think_past_share", "cpu", lambda kind: kind.needs_models, urgent=False, past_share=True),
 ]

@@ -21,7 +21,7 @@ from storage.database.locks import LeaderLock
 from storage.database.outages import is_outage
 
 LOCK_CHECK_SECONDS = 0.5
-SLOTS: dict[Executor, int] = {"cpu": 1, "network": 8}
+SLOTS: dict[Executor, int] = {"cpu": 1, "network": 16}
 
 
 def serve(app: RuntimeApp, stopping: Event) -> None:

@@ -1,7 +1,7 @@
 """APScheduler asks each job what is due, and runs the units. This decides whose turn it is, here or on a worker."""
 
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -58,6 +58,8 @@ class _Backlog:
     should_ask: bool = True
     """It is asked once its keys have run out."""
     history: dict[str, _History] = field(default_factory=dict)
+    seconds: float = 0
+    """That its units have run for. A job with nothing to do saves none up."""
 
 
 class Scheduler(Loop):
@@ -76,7 +78,6 @@ class Scheduler(Loop):
         super().__init__(name)
         self._app, self._slots, self._run_unit, self._on_finished, self._workers = app, slots, run, on_finished, workers
         self._backlogs = {job.name: _Backlog(job) for job in jobs}
-        self._turns = deque(self._backlogs.values())
         self._running: set[Unit] = set()
         self._on_workers: set[Unit] = set()
         self._state = Lock()
@@ -168,13 +169,20 @@ class Scheduler(Loop):
         backlog.keys = deque(key for key in due if Unit(job.name, key) not in taken)
 
     def _take(self, count: int) -> list[Unit]:
-        """Jobs take turns, so that a long backlog of one does not starve the others."""
+        """The job with the fewest units under way goes next, or else the one that has had the least time."""
         taken: list[Unit] = []
-        while len(taken) < count and any(backlog.keys for backlog in self._turns):
-            if (backlog := self._turns[0]).keys:
-                taken.append(Unit(backlog.job.name, backlog.keys.popleft()))
-            self._turns.rotate(-1)
+        under_way = Counter(unit.job for unit in self._running | self._on_workers)
+        while len(taken) < count and (waiting := [one for one in self._backlogs.values() if one.keys]):
+            backlog = min(waiting, key=lambda one: (under_way[one.job.name], one.seconds))
+            taken.append(Unit(backlog.job.name, backlog.keys.popleft()))
+            under_way[backlog.job.name] += 1
         return taken
+
+    def _count_time(self, backlog: _Backlog, seconds: float) -> None:
+        for other in self._backlogs.values():
+            if not other.keys:
+                other.seconds = max(other.seconds, backlog.seconds)
+        backlog.seconds += seconds
 
     def _run(self, unit: Unit) -> None:
         began = time.monotonic()
@@ -183,6 +191,7 @@ class Scheduler(Loop):
         self._on_finished()
         with self._state:
             self._running.remove(unit)
+            self._count_time(self._backlogs[unit.job], seconds)
             if not self.stopping.is_set():
                 self._note_outcome(unit, succeeded, seconds)
         self.wake()

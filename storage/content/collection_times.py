@@ -6,7 +6,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from storage.database.schema import Time, metadata, subscriber_column, upsert
+from storage.database.schema import Json, Time, metadata, subscriber_column, upsert
 from storage.people.subscribers import subscribers
 
 collections = sa.Table(
@@ -18,13 +18,17 @@ collections = sa.Table(
     sa.Column("next_follows_at", Time),
     # When the paid source was last read for a digest.
     sa.Column("paid_at", Time),
+    # When that digest goes out, collected for or not.
+    sa.Column("prepare_by", Time),
+    # The accounts that the last collection had no time or share for.
+    sa.Column("unread", Json(list[str])),
 )
 
 
-Moment = Literal["prepared_for", "next_follows_at", "paid_at"]
+Moment = Literal["prepared_for", "next_follows_at", "paid_at", "prepare_by"]
 
 
-def unprepared(connection: sa.Connection, before: datetime, ids: range | None = None) -> dict[int, datetime]:
+def unprepared(connection: sa.Connection, before: datetime, only: int | None = None) -> dict[int, datetime]:
     """Subscribers whose next digest comes before the given time and has not been collected for, with its time."""
     query = (
         sa.select(subscribers.c.id, subscribers.c.next_digest_at)
@@ -33,8 +37,8 @@ def unprepared(connection: sa.Connection, before: datetime, ids: range | None = 
         .where(collections.c.prepared_for.is_distinct_from(subscribers.c.next_digest_at))
         .order_by(subscribers.c.next_digest_at, subscribers.c.id)
     )
-    if ids:
-        query = query.where(subscribers.c.id.between(ids[0], ids[-1]))
+    if only is not None:
+        query = query.where(subscribers.c.id == only)
     return dict(connection.execute(query).all())
 
 
@@ -44,11 +48,17 @@ def noted(connection: sa.Connection, column: Moment, subscriber_ids: Sequence[in
     return {one: when for one, when in rows if when}
 
 
-def note(connection: sa.Connection, column: Moment, times: Mapping[int, datetime | None]) -> None:
-    """Set a time in `collections`, for those of the subscribers who have not left meanwhile."""
-    present = sa.select(subscribers.c.id).where(subscribers.c.id.in_(times)).order_by(subscribers.c.id)
+def unread(connection: sa.Connection, subscriber_id: int) -> list[str]:
+    return connection.scalar(sa.select(collections.c.unread).filter_by(subscriber_id=subscriber_id)) or []
+
+
+def note(
+    connection: sa.Connection, column: Moment | Literal["unread"], values: Mapping[int, datetime | list[str] | None]
+) -> None:
+    """Set a value in `collections`, for those of the subscribers who have not left meanwhile."""
+    present = sa.select(subscribers.c.id).where(subscribers.c.id.in_(values)).order_by(subscribers.c.id)
     rows = [
-        {"subscriber_id": one, column: times[one]}
+        {"subscriber_id": one, column: values[one]}
         for one in connection.scalars(present.with_for_update(read=True, key_share=True))
     ]
     upsert(connection, collections, rows)

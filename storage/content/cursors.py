@@ -1,7 +1,7 @@
 """How far each account has been read, and when to read it next."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 import msgspec
@@ -25,6 +25,8 @@ cursors = sa.Table(
     sa.Column("failures", sa.Integer, nullable=False, default=0),
     sa.Column("failing_since", Time),
     sa.Column("retry_at", Time),
+    sa.Column("counted_on", sa.Date),
+    sa.Column("counted", sa.Integer, nullable=False, server_default="0"),
     sa.Index(None, "source", "next_poll_at"),
 )
 
@@ -44,6 +46,9 @@ class Cursor(Struct, frozen=True):
     failures: int = 0
     failing_since: datetime | None = None
     retry_at: datetime | None = None
+    counted_on: date | None = None
+    counted: int = 0
+    """The posts stored on that day."""
 
 
 def of(connection: sa.Connection, keys: Iterable[str]) -> dict[str, Cursor]:
@@ -69,18 +74,35 @@ def _unlocked(query: sa.Select[Any]) -> sa.Select[Any]:
     return query.with_for_update(skip_locked=True)
 
 
-def take_due(connection: sa.Connection, source: str, now: datetime, until: datetime, limit: int) -> list[str]:
-    """The accounts most overdue for a poll. They are due again at `until`, should the caller die."""
-    due = sa.select(cursors.c.account).where(cursors.c.source == source, cursors.c.next_poll_at <= now)
+def is_due(sources: Sequence[str], now: datetime) -> sa.ColumnElement[bool]:
+    return cursors.c.source.in_(sources) & (cursors.c.next_poll_at <= now)
+
+
+def take_due(
+    connection: sa.Connection,
+    sources: Sequence[str],
+    among: sa.ColumnElement[bool],
+    now: datetime,
+    until: datetime,
+    limit: int,
+) -> list[str]:
+    """The accounts most overdue for a poll, in that order. They are due again at `until`, should the caller die."""
+    due = sa.select(cursors.c.account).where(is_due(sources, now), among)
     if not (keys := list(connection.scalars(_unlocked(due.order_by(cursors.c.next_poll_at).limit(limit))))):
         return []
     taking = cursors.update().where(cursors.c.account.in_(keys), cursors.c.next_poll_at <= now)
-    return list(connection.scalars(taking.values(next_poll_at=until).returning(cursors.c.account)))
+    taken = set(connection.scalars(taking.values(next_poll_at=until).returning(cursors.c.account)))
+    return [key for key in keys if key in taken]
 
 
-def count_due(connection: sa.Connection, source: str, now: datetime, at_most: int) -> int:
-    due = sa.select(cursors.c.account).where(cursors.c.source == source, cursors.c.next_poll_at <= now)
-    return connection.execute(sa.select(sa.func.count()).select_from(due.limit(at_most).subquery())).scalar_one()
+def any_due(connection: sa.Connection, sources: Sequence[str], now: datetime, among: sa.ColumnElement[bool]) -> bool:
+    return connection.scalar(sa.select(cursors.c.account).where(is_due(sources, now), among).limit(1)) is not None
+
+
+def poll_at(connection: sa.Connection, keys: Iterable[str], when: datetime) -> None:
+    upsert(
+        connection, cursors, [{"account": key, "source": source_of(key), "next_poll_at": when} for key in sorted(keys)]
+    )
 
 
 def last_success(connection: sa.Connection, source: str) -> datetime | None:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from storage.content.cursors import cursors
+from storage.content.cursors import cursors, is_due
 from storage.people.interests import friends
 from storage.people.subscribers import subscribers
 from storage.people.ties import ties
@@ -24,16 +24,44 @@ def needed_by(connection: sa.Connection, subscriber_ids: Sequence[int]) -> dict[
     return dict(sorted((key, bool(own)) for key, own in connection.execute(sa.union(ranked, tied))))
 
 
+def _needs() -> list[sa.Select[tuple[int, str]]]:
+    """Pairs of a subscriber who is not paused and an account that feeds their profile."""
+    ranked = sa.select(friends.c.subscriber_id, friends.c.account)
+    tied = sa.select(ties.c.subscriber_id, ties.c.account).where(ties.c.role.in_(("own", "chosen")))
+    return [
+        one.join(subscribers, subscribers.c.id == one.selected_columns.subscriber_id).where(_READING)
+        for one in (ranked, tied)
+    ]
+
+
+def _is_needed() -> sa.ColumnElement[bool]:
+    return sa.or_(*(one.where(one.selected_columns.account == cursors.c.account).exists() for one in _needs()))
+
+
+def is_needed_by(subscriber_id: int) -> sa.ColumnElement[bool]:
+    theirs = (one.with_only_columns(one.selected_columns.account) for one in _needs())
+    return cursors.c.account.in_(sa.union(*(one.where(subscribers.c.id == subscriber_id) for one in theirs)))
+
+
+def unneeded_or(keys: Sequence[str]) -> sa.ColumnElement[bool]:
+    return cursors.c.account.in_(keys) | ~_is_needed()
+
+
 def still_needed(connection: sa.Connection, keys: Sequence[str]) -> set[str]:
     """Those of the accounts that feed any profile that is not paused."""
-    ranked = (
-        sa.select(friends)
-        .join(subscribers, subscribers.c.id == friends.c.subscriber_id)
-        .where(friends.c.account == cursors.c.account, _READING)
-    )
-    tied = sa.select(ties).join(subscribers).where(ties.c.account == cursors.c.account, _READING)
-    needed = sa.or_(ranked.exists(), tied.where(ties.c.role.in_(("own", "chosen"))).exists())
-    return set(connection.scalars(sa.select(cursors.c.account).where(cursors.c.account.in_(keys), needed)))
+    return set(connection.scalars(sa.select(cursors.c.account).where(cursors.c.account.in_(keys), _is_needed())))
+
+
+def with_polls_due(
+    connection: sa.Connection, sources: Sequence[str], now: datetime, but: sa.Select[tuple[int]], limit: int
+) -> list[int]:
+    """The subscribers who need an account that is due for a poll, the longest wait first."""
+    joined = (one.join(cursors, cursors.c.account == one.selected_columns.account) for one in _needs())
+    due = sa.union_all(
+        *(one.add_columns(cursors.c.next_poll_at).where(is_due(sources, now)) for one in joined)
+    ).subquery()
+    query = sa.select(due.c.subscriber_id).where(due.c.subscriber_id.not_in(but)).group_by(due.c.subscriber_id)
+    return list(connection.scalars(query.order_by(sa.func.min(due.c.next_poll_at), due.c.subscriber_id).limit(limit)))
 
 
 def follows_in_turn(

@@ -16,6 +16,8 @@ requests = sa.Table(
     sa.Column("kind", Text, nullable=False),
     sa.Column("details", Json(dict[str, Any]), nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False, default=0),
+    # Its subscriber has used up their time in the processes that serve chats, so it runs in the background.
+    sa.Column("past_share", sa.Boolean, nullable=False, server_default=sa.false()),
     sqlite_autoincrement=True,
 )
 
@@ -35,6 +37,7 @@ class Request(Struct, frozen=True):
     kind: str
     details: dict[str, Any]
     attempts: int
+    past_share: bool = False
 
 
 def add(connection: sa.Connection, subscriber_id: int, kind: str, details: dict[str, Any]) -> int:
@@ -47,10 +50,10 @@ def of(connection: sa.Connection, subscriber_id: int) -> list[Request]:
     return [Request(**row) for row in connection.execute(query).mappings()]
 
 
-def next_in_line(connection: sa.Connection, kinds: list[str]) -> list[int]:
+def next_in_line(connection: sa.Connection, kinds: list[str], past_share: bool) -> list[int]:
     """The subscribers whose oldest request is of one of these kinds. Each one's requests run in the order asked."""
     oldest = sa.select(sa.func.min(requests.c.id)).group_by(requests.c.subscriber_id)
-    ready = requests.c.id.in_(oldest), requests.c.kind.in_(kinds)
+    ready = requests.c.id.in_(oldest), requests.c.kind.in_(kinds), requests.c.past_share == past_share
     return list(connection.scalars(sa.select(requests.c.subscriber_id).where(*ready).order_by(requests.c.id)))
 
 

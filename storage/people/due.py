@@ -17,8 +17,9 @@ _ACTIVE = subscribers.c.status == "active"
 def _waiting(column: DueAt, by: datetime, limit: int) -> sa.Select[Any]:
     query = sa.select(subscribers).where(subscribers.c[column] <= by, _ACTIVE)
     if column == "next_digest_at":
-        prepared = sa.select(collections.c.prepared_for).filter_by(subscriber_id=subscribers.c.id).scalar_subquery()
-        query = query.where(subscribers.c.next_digest_at == prepared)
+        due_at = subscribers.c.next_digest_at
+        is_ready = (collections.c.prepared_for == due_at) | collections.c.prepare_by.between(due_at, by)
+        query = query.where(sa.exists().where(collections.c.subscriber_id == subscribers.c.id, is_ready))
         # While a channel is down its unsent digest holds back the next, so that no backlog builds up.
         query = query.where(subscribers.c.chat.not_in(outbox.chats_with_digests()))
     return query.order_by(subscribers.c[column]).limit(limit)

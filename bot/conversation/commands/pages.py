@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import msgspec
+from msgspec import structs
 
 from bot.collecting.gather import freshen
 from bot.collecting.recheck import gone_among, is_fresh
@@ -85,7 +86,8 @@ def recheck(send: Send, context: RequestContext) -> Commit:
     page, plans = msgspec.convert(details.pop("page"), PlannedPage), details.get("plans", 1)
     gone = gone_among(context.app, page.post_ids, context.subscriber.id)
     if not gone or plans >= MOST_PLANS:
-        return partial(send, details, page.without(gone))
+        page = page.without(gone)
+        return partial(send, details, structs.replace(page, unchecked=not is_fresh(context.app, page.post_ids)))
     details |= {"gone": [*details.get("gone", ()), *sorted(gone)], "plans": plans + 1}
     return lambda _turn: Next(context.request.kind.removesuffix("_recheck"), details)
 

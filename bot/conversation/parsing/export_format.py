@@ -34,7 +34,7 @@ class Settings(Struct):
 class Accounts(Struct):
     own: Annotated[list[Account], Meta(max_length=10 * limits.OWN_ACCOUNTS)] = []
     follows: Annotated[list[Account], Meta(max_length=2 * limits.UPLOADED_FOLLOWS)] = []
-    chosen: Annotated[list[Account], Meta(max_length=10 * limits.FOLLOWS)] = []
+    chosen: Annotated[list[Account], Meta(max_length=2 * limits.FOLLOWS)] = []
     dropped: Annotated[list[Account], Meta(max_length=2 * limits.UPLOADED_FOLLOWS)] = []
 
 

@@ -10,6 +10,7 @@ from bot.conversation.i18n import Piece, Words, join, plain, shorten
 from bot.conversation.parsing.rating_parser import FACES
 from bot.conversation.rendering.accounts import source_name
 from bot.conversation.rendering.keyboards import Keyboard
+from bot.conversation.rendering.missing import describe_missing
 from bot.conversation.rendering.reasons import explain
 from bot.conversation.rendering.schedule import describe_moment
 from bot.conversation.rendering.titles import retitled
@@ -132,6 +133,7 @@ def present(turn: Turn, page: PlannedPage, cards: Sequence[Card], replaces: str 
         for outage in page.outages
         if not page.continues
     ]
+    outages += describe_missing(turn, page)
     if not cards:
         key = "digest.no_more" if page.continues else "digest.nothing" if page.candidates else "digest.no_posts"
         turn.send(join([words(key), *outages], "\n"), silent=True, replaces=replaces)

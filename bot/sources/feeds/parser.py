@@ -7,12 +7,12 @@ subscriber chose is parsed in a child process, which can be stopped. That is why
 import io
 import re
 from functools import partial
-from threading import Semaphore
 from typing import Any, Literal
 
 import feedparser
 from feedparser.encodings import convert_to_utf8
 
+from bot.sources.work_limits import become_heavy, check_time, seconds_left
 from engine.processes import start_process
 
 MAX_TAGS = 200_000
@@ -23,7 +23,6 @@ MAX_SECONDS = 20
 HARMLESS_BYTES = 4096
 
 _ENTITY = re.compile(rb"<!ENTITY[^\"]{0,200}\"([^\"]*)")
-_children = Semaphore(2)
 
 Outcome = dict[str, Any] | Literal["no feed", "too large", "too damaged"]
 """A feed has the keys `feed` and `entries`, as feedparser gives them."""
@@ -32,10 +31,12 @@ Outcome = dict[str, Any] | Literal["no feed", "too large", "too damaged"]
 def parse(body: bytes, content_type: str, trusted: bool) -> Outcome:
     if trusted or len(body) <= HARMLESS_BYTES:
         return _parse(body, content_type)
+    become_heavy()
+    check_time()
     try:
-        with _children:
-            return start_process(partial(_parse, body, content_type), MAX_SECONDS).result()
+        return start_process(partial(_parse, body, content_type), min(MAX_SECONDS, seconds_left())).result()
     except TimeoutError:
+        check_time()
         return "too large"
 
 

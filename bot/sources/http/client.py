@@ -18,10 +18,12 @@ import msgspec
 from bot.app import App
 from bot.sources.http.guard import GuardedTransport, deadline
 from bot.sources.source import SourceError
+from bot.sources.work_limits import become_heavy, check_time
 
 T = TypeVar("T")
 
 MAX_BYTES = 8 * 2**20
+LARGE_BYTES = 2**20
 MAX_REDIRECTS = 5
 DEADLINE_SECONDS = 30
 TIMEOUT = httpx.Timeout(15, connect=5)
@@ -118,12 +120,14 @@ class Web:
         Errors name only the host: the rest of a feed's URL may be its password.
         """
         host = "The server"
+        check_time()
         try:
             first = httpx.URL(url).copy_merge_params(params) if params else httpx.URL(url)
             host = first.host or host
             with deadline(DEADLINE_SECONDS):
                 return self._follow(first, headers or {}, trusted)
         except httpx.TimeoutException:
+            check_time()
             raise SourceError("unavailable", f"{host} did not answer in time.") from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, ValueError):
             raise SourceError("refused", "That does not lead to a valid web address.") from None
@@ -201,4 +205,6 @@ def _body(response: httpx.Response) -> bytes:
         body += unpacker.decompress(chunk, MAX_BYTES + 1 - len(body)) if packed else chunk
         if max(len(body), response.num_bytes_downloaded) > MAX_BYTES:
             raise too_large
+        if len(body) > LARGE_BYTES:
+            become_heavy()
     return bytes(body)

@@ -17,8 +17,9 @@ import httpcore
 import httpx
 
 from bot.sources.source import SourceError
+from bot.sources.work_limits import seconds_left
 
-MAX_CONNECTIONS = 64
+IDLE_CONNECTIONS = 64
 KEEP_ALIVE_SECONDS = 30
 
 _NAT64 = ip_network("64:ff9b::/96")
@@ -57,7 +58,7 @@ def deadline(seconds: float) -> Iterator[None]:
 
 
 def _remaining(timeout: float | None) -> float:
-    left = _deadline.get() - time.monotonic()
+    left = min(_deadline.get() - time.monotonic(), seconds_left())
     if left <= 0:
         raise httpcore.ReadTimeout("The deadline has passed.")
     return min(left, timeout or left)
@@ -124,7 +125,9 @@ class GuardedTransport(httpx.HTTPTransport):
     def __init__(self, tls: ssl.SSLContext, may_be_private: Callable[[str, int], bool]) -> None:
         self._pool = httpcore.ConnectionPool(
             ssl_context=tls,
-            max_connections=MAX_CONNECTIONS,
+            # Each unit has only so many threads. A bound here would let slow servers take everyone's connections.
+            max_connections=None,
+            max_keepalive_connections=IDLE_CONNECTIONS,
             keepalive_expiry=KEEP_ALIVE_SECONDS,
             network_backend=_Network(may_be_private),
         )

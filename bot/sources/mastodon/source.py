@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -18,6 +17,7 @@ from bot.sources.http.guard import UnknownHost
 from bot.sources.mastodon.posts import Person, Status, host_of, to_post
 from bot.sources.paging import MAX_PAGES, Batch, Position, walk
 from bot.sources.source import FetchedPage, SourceError
+from bot.sources.work_limits import Threads
 from engine.posts import Account, local_id
 from storage.database.schema import chunks
 
@@ -98,7 +98,7 @@ class Mastodon:
             if found := _STATUS_URI.fullmatch(post):
                 by_server[found[1]][found[2]] = post
         gone: set[str] = set()
-        with ThreadPoolExecutor(SERVERS_AT_ONCE) as pool:
+        with Threads(SERVERS_AT_ONCE) as pool:
             for posts, missing in zip(by_server.values(), pool.map(self._missing, by_server.items()), strict=True):
                 gone.update(posts[number] for number in missing)
         return gone

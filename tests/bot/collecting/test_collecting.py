@@ -154,7 +154,7 @@ def test_a_slow_news_feed_keeps_nobody_waiting(app, bluesky, site, monkeypatch):
     friends = circle(bluesky, 1)
     join(app, bluesky, "ada", friends)
     assert stored(app, *friends)
-    assert collect.JOBS[1].due(app) == ["feed/0"]
+    assert collect.JOBS[1].due(app) == ["general"]
     answering.set()
 
 

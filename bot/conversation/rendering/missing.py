@@ -1,0 +1,26 @@
+"""What a page has to admit when it goes out without waiting any longer for its sources."""
+
+from bot.collecting import shares
+from bot.conversation.i18n import shorten
+from bot.conversation.turn import Turn
+from bot.digests.page import PlannedPage
+from bot.messages import Span
+from bot.sources.orders import FRESH
+from storage.content import accounts, collection_times, cursors
+
+NAMED = 3
+
+
+def describe_missing(turn: Turn, page: PlannedPage) -> list[list[Span]]:
+    lines = [turn.words("digest.unchecked")] if page.unchecked else []
+    keys = [] if page.continues else collection_times.unread(turn.connection, turn.id)
+    # A poll may have caught up with some since.
+    states = cursors.of(turn.connection, keys).values()
+    read = {one.account for one in states if one.fetched_at and page.planned_at - FRESH < one.fetched_at}
+    if not (keys := [key for key in keys if key not in read]):
+        return lines
+    names = [shorten(one.label, 40) for one in accounts.by_keys(turn.connection, keys[:NAMED]).values()]
+    if others := len(keys) - len(names):
+        names.append(turn.words.text("digest.unread_others", number=others))
+    is_spent = shares.posts_left(turn.connection, turn.id, turn.now) <= 0
+    return [turn.words("digest.unread_share" if is_spent else "digest.unread", names=turn.words.listing(names)), *lines]

@@ -1,0 +1,87 @@
+"""The time and memory that one piece of network work may take, whichever sources it reads.
+
+The HTTP client and the feed parser find the limits in the context, so no source has to pass them on.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field
+from math import inf
+from threading import Semaphore
+from typing import ParamSpec, TypeVar
+
+from bot.sources.source import SourceError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+HEAVY_AT_ONCE = 2
+"""Large answers in memory, or parsing processes."""
+_LONGEST_WAIT_SECONDS = 15
+
+
+class OutOfTime(SourceError):
+    """The work's time is up, which says nothing about the server that was being read."""
+
+    def __init__(self) -> None:
+        super().__init__("unavailable", "It could not be read in time.")
+
+
+@dataclass
+class _Work:
+    ends_at: float
+    heavy: Semaphore = field(default_factory=lambda: Semaphore(HEAVY_AT_ONCE))
+
+
+_work: ContextVar[_Work] = ContextVar("work")
+# The place that a task of `Threads` has taken, if any.
+_places: ContextVar[list[Semaphore]] = ContextVar("places")
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Requests made inside end by then. Threads that are still reading when it is left stop at their next read."""
+    work = _Work(time.monotonic() + min(seconds, seconds_left()))
+    token = _work.set(work)
+    try:
+        yield
+    finally:
+        work.ends_at = -inf
+        _work.reset(token)
+
+
+def seconds_left() -> float:
+    work = _work.get(None)
+    return max(work.ends_at - time.monotonic(), 0) if work else inf
+
+
+def check_time() -> None:
+    if not seconds_left():
+        raise OutOfTime
+
+
+def become_heavy() -> None:
+    """Wait for one of the work's few places for what is large, and keep it until this task ends."""
+    work, places = _work.get(None), _places.get(None)
+    if work and places == []:
+        if not work.heavy.acquire(timeout=min(seconds_left(), _LONGEST_WAIT_SECONDS)):
+            raise OutOfTime
+        places.append(work.heavy)
+
+
+class Threads(ThreadPoolExecutor):
+    """A pool whose tasks keep to the limits of the work that submits them."""
+
+    def submit(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        def task() -> T:
+            _places.set(places := list[Semaphore]())
+            try:
+                return function(*args, **kwargs)
+            finally:
+                for place in places:
+                    place.release()
+
+        return super().submit(copy_context().run, task)

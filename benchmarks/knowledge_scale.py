@@ -55,7 +55,7 @@ def write_tables(folder: Path, count: int) -> list[str]:
 def read(folder: Path, titles: list[str], barrier: Barrier) -> None:
     base = KnowledgeBase.open(folder)
     for key in alias_keys(titles):
-        base.aliases_at(key)
+        base.has_alias(key)
     for title in titles:
         base.categories(title)
     barrier.wait()
@@ -83,7 +83,6 @@ def main() -> None:
         keys = alias_keys(titles)
         questions: dict[str, tuple[Callable[[str], object], list[str]]] = {
             "has_alias": (base.has_alias, keys),
-            "aliases_at": (base.aliases_at, keys),
             "alias": (base.alias, keys),
             "alias, again": (base.alias, keys),
             "titles_containing": (base.titles_containing, [" ".join(key.split()[:2]) for key in keys]),

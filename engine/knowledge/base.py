@@ -73,7 +73,6 @@ class KnowledgeBase:
         self._own_aliases: dict[str, Entity] = {}
         self.own_aliases = self._own_aliases.keys()
         """The alias keys that the operator added."""
-        self._own_first_words: dict[str, list[str]] = {}
         self._add(own)
 
     @classmethod
@@ -94,11 +93,6 @@ class KnowledgeBase:
     @classmethod
     def empty(cls) -> "KnowledgeBase":
         return cls(None, Manifest(), Own())
-
-    @staticmethod
-    def version_in(folder: Path) -> str:
-        """The version that `open` would give now, found without opening it."""
-        return _version(read_manifest(folder) or Manifest(), read_own(folder))
 
     def is_current(self) -> bool:
         """Whether its folder still serves these very files, undamaged, with the same entities of the operator's."""
@@ -121,13 +115,6 @@ class KnowledgeBase:
 
     def has_alias(self, key: str) -> bool:
         return self._aliases.find(key) is not None or key in self._own_aliases
-
-    def aliases_at(self, key: str) -> list[str]:
-        """The alias keys that are the first words of `key`, shortest first."""
-        found = self._aliases.beginning(key)
-        if self._own_first_words and (own := self._own_first_words.get(key.partition(" ")[0])):
-            return sorted({*found, *(alias for alias in own if f"{key} ".startswith(f"{alias} "))}, key=len)
-        return found
 
     def link_probability(self, key: str, lang: str) -> float | None:
         """The chance that an article which uses the phrase makes it a link."""
@@ -279,7 +266,6 @@ class KnowledgeBase:
         self._entity_at.cache_clear()
         for alias, key in own.aliases.items():
             self._own_aliases[alias] = self._own_entities[key]
-            self._own_first_words.setdefault(alias.partition(" ")[0], []).append(alias)
 
 
 _KINDS = [Kind(bits) for bits in range(256)]

@@ -46,11 +46,7 @@ class Lists:
 
 
 class Lexicon:
-    """Strings numbered in sorted order.
-
-    They lie in several tries, since building one takes memory in proportion to its size. All strings with the same
-    first word share a trie.
-    """
+    """Strings numbered in sorted order. They lie in several tries, since building one takes memory by its size."""
 
     def __init__(self, files: Files, name: str) -> None:
         self._firsts = msgspec.json.decode(files.array(f"{name}.shards", "B") or b"[]", type=list[str])
@@ -81,11 +77,3 @@ class Lexicon:
     def __iter__(self) -> Iterator[str]:
         for trie in self._tries:
             yield from trie.iterkeys()
-
-    def beginning(self, text: str) -> list[str]:
-        """The strings that are the first words of `text`, shortest first."""
-        shard = bisect_right(self._firsts, text) - 1
-        if shard < 0:
-            return []
-        size = len(text)
-        return [found for found in self._tries[shard].prefixes(text) if len(found) == size or text[len(found)] == " "]

@@ -47,19 +47,8 @@ class Output:
 
     def lexicon(self, name: str, table: str, column: str) -> None:
         """The column's strings, which are distinct and sorted, numbered by their rows."""
-        firsts: list[str] = []
-        pending: list[str] = []
-        for (texts,) in self._staging.batches(table, column):
-            pending += texts.tolist()
-            if len(pending) > SHARD_KEYS:
-                word, cut = pending[-1].partition(" ")[0], len(pending) - 1
-                while cut and pending[cut - 1].partition(" ")[0] == word:
-                    cut -= 1
-                if cut:
-                    firsts.append(self._shard(name, len(firsts), pending[:cut]))
-                    del pending[:cut]
-        if pending:
-            firsts.append(self._shard(name, len(firsts), pending))
+        batches = self._staging.batches(table, column, rows=SHARD_KEYS)
+        firsts = [self._shard(name, shard, texts.tolist()) for shard, (texts,) in enumerate(batches)]
         (self._folder / f"{name}.shards").write_bytes(msgspec.json.encode(firsts))
 
     def _shard(self, name: str, shard: int, texts: list[str]) -> str:
@@ -73,4 +62,4 @@ class Output:
         numbers[slots] = np.arange(offset, offset + len(slots))
         with (self._folder / f"{name}.numbers").open("ab") as file:
             file.write(numbers.data)
-        return texts[0].partition(" ")[0]
+        return texts[0]

@@ -27,20 +27,18 @@ def test_build_update_and_own_entities(run, dump_server, tmp_path):
     assert found(run("lookup", "ALMANYA")) == ["Germany"]
     assert "is current" in run("update").stdout
 
-    before = KnowledgeBase.version_in(tmp_path / "out")
+    before = KnowledgeBase.open(tmp_path / "out").version
     run("add", "Quill Labs", "--type", "organisation", "--alias", "QL", "--alias", "the lab")
     run("add", "almanya", "--alias", "Schland")
-    assert KnowledgeBase.version_in(tmp_path / "out") != before
+    assert KnowledgeBase.open(tmp_path / "out").version != before
 
     day = f"{dump_month(datetime.now(UTC).date()):%Y%m%d}"
     dump_server.publish("trwiki", day, {"Almanya": "Bir ülke."}, [(1, "en", "Federal Germany")], lang="tr")
     run("update")
     assert found(run("lookup", "schland")) == found(run("lookup", "Germany")) == ["Federal Germany"]
     base = KnowledgeBase.open(tmp_path / "out")
-    assert (base.alias("ql").candidates[0].entity.type, base.aliases_at("the lab opens")) == (
-        "Organization",
-        ["the lab"],
-    )
+    assert base.alias("ql").candidates[0].entity.type == "Organization"
+    assert base.has_alias("the lab")
     assert not list((tmp_path / "out").rglob("*.bz2"))
 
     run("remove", "quill labs")

@@ -100,8 +100,6 @@ def test_containment_keeps_word_order_and_boundaries(base):
     assert base.titles_containing("mustafa kemal") == ["mustafa kemal ataturk", "mustafa kemal university"]
     assert base.titles_containing("mustafa kemal", limit=1) == ["mustafa kemal ataturk"]
     assert base.titles_containing("musta") == base.titles_containing("") == []
-    assert base.aliases_at("paris hilton says") == ["paris", "paris hilton"]
-    assert base.aliases_at("parisian") == []
 
 
 def test_ngrams_and_spellings(base):
@@ -135,7 +133,7 @@ def test_many_shards_and_batches_answer_as_one(base, tmp_path, monkeypatch):
     sharded = KnowledgeBase.open(tmp_path / "out")
     assert "aliases.3.trie" in read_manifest(tmp_path / "out").sizes
     for key in ("paris", "paris hilton", "aksu", "mustafa kemal", "city of light", "a", "zz"):
-        for question in ("alias", "aliases_at", "titles_containing"):
+        for question in ("alias", "has_alias", "titles_containing"):
             assert getattr(sharded, question)(key) == getattr(base, question)(key)
     assert (sharded.related("Paris"), sharded.categories("Germany")) == (["Germany", "France"], ["Countries"])
 

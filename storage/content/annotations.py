@@ -1,12 +1,13 @@
 """What the entity pipeline found in each post, and posts read together with it."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
-from zlib import crc32
 
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from engine.annotations import AnnotatedPost, Annotation, Mention
 from engine.posts import Post
@@ -109,7 +110,7 @@ def keep_shown(
     connection: sa.Connection, items: Sequence[AnnotatedPost], version: str, vector_version: str, now: datetime
 ) -> list[str]:
     """Store the copies that cards and ratings refer to, one for all subscribers, and return their row ids."""
-    ids = [f"shown:{item.post.id}:{crc32(item.post.content.encode(errors='replace')):x}" for item in items]
+    ids = [_shown_id(item.post) for item in items]
     shown = dict(sorted(zip(ids, items, strict=True), key=lambda pair: pair[0]))
     stamp = {**_stamp(version, vector_version, now), "role": "shown"}
     stored = set(connection.scalars(sa.select(posts.c.id).where(posts.c.id.in_(ids))))
@@ -121,6 +122,12 @@ def keep_shown(
     insert_new(connection, posts, rows)
     _add_mentions(connection, {key: item.annotation for key, item in new.items()})
     return ids
+
+
+def _shown_id(post: Post) -> str:
+    """Copies share a row only if they agree in every word, name and link, since a server can forge any of them."""
+    digest = hashlib.sha256(ascii(replace(post, counts=None)).encode()).hexdigest()
+    return f"shown:{post.id}:{digest[:32]}"
 
 
 def _stamp(version: str, vector_version: str, now: datetime) -> dict[str, object]:

@@ -1,16 +1,25 @@
 """Posts, each stored once however many subscribers it concerns."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 from msgspec.structs import replace
 
+from engine.gate import bounded_key, bounded_post
 from engine.posts import Account, Post
+from engine.provenance import speaks_for, under_its_author
+from engine.revisions import Listing, is_edited, revised
 from storage.content import accounts
 from storage.database.schema import Json, Text, Time, chunks, insert_new, metadata, subscriber_column
+
+SETTLED_AFTER = timedelta(days=1)
+"""Posts stored longer ago than this seldom change, so a summary of them lasts."""
+EDITS_AT_ONCE = 20
+"""Of one author in one reading. Each is annotated again, and a server could change all its posts at every poll."""
 
 _HAS_OWNER = sa.text("owner_id IS NOT NULL")
 
@@ -54,6 +63,8 @@ _counter = sa.table("annotator", sa.column("generation"))
 
 
 def row_of(post: Post, now: datetime) -> dict[str, Any]:
+    """Every row is made here, so every post passes the gate."""
+    post = bounded_post(post, now)
     return {
         "id": post.id,
         "author": post.author.key,
@@ -66,19 +77,68 @@ def row_of(post: Post, now: datetime) -> dict[str, Any]:
     }
 
 
-def save(connection: sa.Connection, new: Iterable[Post], now: datetime) -> None:
-    """Store public posts and the accounts that they name. A post already stored is left as it is."""
-    new = sorted(new, key=lambda post: post.id)
+def save(connection: sa.Connection, seen: Iterable[Post], now: datetime) -> None:
+    """Store public posts and the accounts that they name. One that is stored already takes its new words and counts."""
+    rows = _public_rows(seen, now)
     named: list[Account] = []
-    for post in new:
+    for post in (row["body"] for row in rows):
         references = filter(None, (post.repost_of, post.quote_of, post.reply_to))
         named += [*post.mentioned, *(reference.author for reference in references)]
-    accounts.add_unknown(connection, [*named, *(post.author for post in new)])
-    insert_new(connection, posts, [row_of(post, now) for post in new])
+    accounts.add_unknown(connection, [*named, *(row["body"].author for row in rows)])
+    stored = by_ids(connection, (row["id"] for row in rows))
+    insert_new(connection, posts, [row for row in rows if row["id"] not in stored])
+    note_changed(connection, _revise(connection, [row["body"] for row in rows if row["id"] in stored], now))
+
+
+def save_listed(connection: sa.Connection, listings: Iterable[Listing], now: datetime) -> None:
+    """Bring stored posts up to date with their authors' newest pages, and withdraw the reposts that those lack."""
+    changed = []
+    for listing in listings:
+        listed = [row["body"] for row in _public_rows(listing.posts, now)]
+        changed += _revise(connection, listed, now)
+        if listing.whole_after:
+            shared = (written_by([listing.author]), posts.c.original_id != posts.c.id, posts.c.has_text)
+            lacking = (posts.c.created_at > listing.whole_after, posts.c.id.not_in([post.id for post in listed]))
+            changed += _rewrite(connection, sa.and_(*shared, *lacking), _without_text, has_text=False)
+    note_changed(connection, changed)
+
+
+def _public_rows(seen: Iterable[Post], now: datetime) -> list[dict[str, Any]]:
+    """No post takes an id that belongs to another server, where it would displace the true one."""
+    owned = (post if speaks_for(post.author.key, post.id) else under_its_author(post) for post in seen)
+    return sorted((row_of(post, now) for post in owned), key=lambda row: row["id"])
+
+
+def _revise(connection: sa.Connection, seen: Sequence[Post], now: datetime) -> list[str]:
+    """Returns the ids of those that changed. Only they are locked, and a withdrawn post stays withdrawn."""
+    latest, edits, changed = {post.id: post for post in seen}, Counter[str](), []
+    query = sa.select(posts.c.body, posts.c.stored_at).where(IS_COLLECTED, posts.c.has_text).order_by(posts.c.id)
+
+    def differing(query: sa.Select[Any]) -> list[tuple[Post, Post]]:
+        pairs = (
+            (old, revised(old, latest[old.id], is_settled=stored_at < now - SETTLED_AFTER))
+            for old, stored_at in connection.execute(query).all()
+            if old.author.key == latest[old.id].author.key and old.original_id == latest[old.id].original_id
+        )
+        return [(old, new) for old, new in pairs if old != new]
+
+    for chunk in chunks(latest):
+        if not (ids := [old.id for old, _ in differing(query.where(posts.c.id.in_(chunk)))]):
+            continue
+        for old, new in differing(query.where(posts.c.id.in_(ids)).with_for_update(key_share=True)):
+            values: dict[str, Any] = {"body": new, "checked_at": now}
+            if is_edited(old, new):
+                edits[new.author.key] += 1
+                if edits[new.author.key] > EDITS_AT_ONCE:
+                    continue
+                values |= {"quoted_id": new.quote_of and new.quote_of.id, "annotator_version": ""}
+            connection.execute(posts.update().where(posts.c.id == new.id).values(values))
+            changed.append(new.id)
+    return changed
 
 
 def private_id(subscriber_id: int, post_id: str) -> str:
-    return f"private:{subscriber_id}:{post_id}"
+    return f"private:{subscriber_id}:{bounded_key(post_id)}"
 
 
 def save_private(
@@ -135,10 +195,20 @@ def last_post_times(connection: sa.Connection, keys: Iterable[str]) -> dict[str,
 
 
 def checked_times(connection: sa.Connection, ids: Sequence[str]) -> dict[str, datetime]:
-    """When each post was last seen to be there, itself or in a repost or quote. Dropped texts are left out."""
+    """When each post was last seen to be there, itself or in a repost or quote. Dropped texts are left out.
+
+    Another server's copy cannot vouch for a post, so where there is one, the copy longest unseen counts.
+    """
     query = sa.select(posts.c.body, posts.c.checked_at).where(_showing(ids), posts.c.has_text)
-    seen = connection.execute(query.order_by(posts.c.checked_at))
-    return {key: when for post, when in seen for key in post.shown_ids if key in ids}
+    oldest: dict[str, datetime] = {}
+    newest, relayed = {}, set()
+    for post, when in connection.execute(query.order_by(posts.c.checked_at)):
+        for key in (key for key in post.shown_ids if key in ids):
+            oldest.setdefault(key, when)
+            newest[key] = when
+            if not speaks_for(post.author.key, key):
+                relayed.add(key)
+    return newest | {key: oldest[key] for key in relayed}
 
 
 def mark_checked(connection: sa.Connection, ids: Sequence[str], now: datetime) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
+from engine.provenance import is_central
 from storage.content import posts
 from storage.content.annotations import mentions
 from storage.database.schema import chunks
@@ -38,7 +39,7 @@ def posts_containing(connection: sa.Connection, text: str, limit: int = 500) -> 
 
 
 def annotated_rows(connection: sa.Connection, original_ids: Iterable[str]) -> dict[str, str]:
-    """For each post that has one, the id of a public row that holds its entities."""
+    """For each post that has one, the id of a public row that holds its entities, unless another server gave it."""
     query = sa.select(_posts.c.original_id, _posts.c.id).where(_PUBLIC, _posts.c.annotated_at.is_not(None))
     parts = (connection.execute(query.where(_posts.c.original_id.in_(chunk))) for chunk in chunks(original_ids))
-    return {original: row for part in parts for original, row in part}
+    return {original: row for part in parts for original, row in part if row == original or is_central(original)}

@@ -1,7 +1,6 @@
 """The metadata, column types and statements that behave alike on SQLite and Postgres."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import islice
@@ -10,6 +9,8 @@ from typing import Any, TypeVar
 import msgspec
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
+
+from engine.gate import bounded_key, storable
 
 T = TypeVar("T")
 
@@ -26,8 +27,6 @@ metadata = sa.MetaData(
 # SQLite numbers rows only in a column declared INTEGER, which is 64 bits there.
 RowId = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
-# Postgres refuses NUL, and UTF-8 has no lone surrogates.
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _VALUES_PER_QUERY = 2000
 
 
@@ -38,7 +37,16 @@ class Text(sa.TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return value and _UNSTORABLE.sub("\ufffd", value)
+        return value and storable(value)
+
+
+class Key(Text):
+    """An account's key or a post's id, shortened as the gate shortens it, so that Postgres can index it."""
+
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and bounded_key(value)
 
 
 class Time(sa.TypeDecorator[datetime]):
@@ -70,7 +78,7 @@ class Json(sa.TypeDecorator[Any]):
     def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
         if value is None:
             return None
-        return _UNSTORABLE.sub("\ufffd", json.dumps(msgspec.to_builtins(value), ensure_ascii=False))
+        return storable(json.dumps(msgspec.to_builtins(value), ensure_ascii=False))
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
         return None if value is None else self._decoder.decode(value)

@@ -6,14 +6,14 @@ import sqlalchemy as sa
 
 from engine.annotations import Annotation
 from engine.readers import Preference, PreferenceKind
-from storage.database.schema import Json, Text, Time, insert_new, metadata, subscriber_column, upsert
+from storage.database.schema import Json, Key, Text, Time, insert_new, metadata, subscriber_column, upsert
 
 preferences = sa.Table(
     "preferences",
     metadata,
     subscriber_column(primary_key=True),
     sa.Column("kind", Text, primary_key=True),
-    sa.Column("key", Text, primary_key=True),
+    sa.Column("key", Key, primary_key=True),
     sa.Column("label", Text, nullable=False),
     sa.Column("stance", Text, nullable=False),
     sa.Column("set_at", Time, nullable=False),

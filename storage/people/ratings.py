@@ -6,13 +6,13 @@ import sqlalchemy as sa
 
 from engine.readers import Rating
 from storage.content import annotations
-from storage.database.schema import Text, Time, metadata, subscriber_column, upsert
+from storage.database.schema import Key, Text, Time, metadata, subscriber_column, upsert
 
 ratings = sa.Table(
     "ratings",
     metadata,
     subscriber_column(primary_key=True),
-    sa.Column("original_id", Text, primary_key=True),
+    sa.Column("original_id", Key, primary_key=True),
     # The row that keeps the post's entities for as long as the rating lasts.
     sa.Column(
         "post_id", Text, sa.ForeignKey("posts.id", deferrable=True, initially="DEFERRED"), nullable=False, index=True

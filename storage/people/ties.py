@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from engine.posts import Account
 from storage.content import accounts
-from storage.database.schema import Text, chunks, insert_new, metadata, subscriber_column
+from storage.database.schema import Key, Text, chunks, insert_new, metadata, subscriber_column
 
 # The subscriber's own; followed on its network; added with /follow; dropped with /unfollow.
 Role = Literal["own", "follows", "chosen", "dropped"]
@@ -18,7 +18,7 @@ ties = sa.Table(
     metadata,
     subscriber_column(primary_key=True),
     sa.Column("role", Text, primary_key=True),
-    sa.Column("account", Text, primary_key=True, index=True),
+    sa.Column("account", Key, primary_key=True, index=True),
 )
 
 

@@ -114,7 +114,7 @@ def _revise(connection: sa.Connection, seen: Sequence[Post], now: datetime) -> l
     latest, edits, changed = {post.id: post for post in seen}, Counter[str](), []
     query = sa.select(posts.c.body, posts.c.stored_at).where(IS_COLLECTED, posts.c.has_text).order_by(posts.c.id)
 
-    def differing(query: sa.Select[Any]) -> list[tuple[Post, Post]]:
+    def differing(query: sa.Select[Post, datetime]) -> list[tuple[Post, Post]]:
         pairs = (
             (old, revised(old, latest[old.id], is_settled=stored_at < now - SETTLED_AFTER))
             for old, stored_at in connection.execute(query).all()

@@ -12,8 +12,8 @@ from engine.gate import MAX_KEY_BYTES, bounded_account, bounded_key, bounded_pos
 from engine.posts import Account, Post
 from engine.provenance import as_hearsay
 
-revision = "0003"
-down_revision = "0002"
+revision = "0004"
+down_revision = "0003"
 
 ROWS_AT_ONCE = 2000
 # Those that no foreign key refers to.

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks.knowledge_dump import generate
+from benchmarks.support.knowledge_dump import generate
 from engine.knowledge.dumps.xml_dump import read_chunks
 
 QUARTILE = str(Path(sys.executable).with_name("quartile"))

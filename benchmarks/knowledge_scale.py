@@ -15,7 +15,7 @@ import numpy as np
 import psutil
 
 from benchmarks.knowledge_build import QUARTILE, measure
-from benchmarks.knowledge_dump import invented_titles, invented_words
+from benchmarks.support.knowledge_dump import invented_titles, invented_words
 from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.keys import alias_keys
 from engine.knowledge.values import TYPES

@@ -16,7 +16,7 @@ from typing import Any
 import typer
 
 from benchmarks.entity_sets import CONGRESS, KNOWLEDGE, print_table
-from benchmarks.x_cost_replay import Clock
+from benchmarks.support.x_cost_replay import Clock
 from bot.channels.registry import channels
 from bot.runtime.app import RuntimeApp
 from bot.runtime.inline import poll, settle

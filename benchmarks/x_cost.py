@@ -24,7 +24,7 @@ from tempfile import TemporaryDirectory
 
 import structlog
 
-from benchmarks.x_cost_replay import Clock, Outcome, answers_hidden, cached_annotations, engagements, fill, live
+from benchmarks.support.x_cost_replay import Clock, Outcome, answers_hidden, cached_annotations, engagements, fill, live
 from bot.sources.files.post_file import read_posts
 from engine.posts import Post, local_id
 from tests.servers.x import X

@@ -8,10 +8,9 @@ from typing import Annotated
 
 import typer
 
+from bot.cli.options import MOST_THREADS, Knowledge, knowledge_folder
 from bot.cli.output import print_json, progress
 from engine.errors import InputError
-
-MOST_THREADS = 64
 
 
 class Method(StrEnum):
@@ -24,16 +23,15 @@ def annotate(
     method: Annotated[
         Method, typer.Option(case_sensitive=False, help="The shipped tagger, or the thesis's segmentation.")
     ] = Method.tagger,
-    knowledge: Annotated[Path | None, typer.Option(help="The knowledge base's folder. Default: the bot's.")] = None,
+    knowledge: Knowledge = None,
     threads: Annotated[int, typer.Option(min=1, max=MOST_THREADS, help="Cores to use.")] = 1,
 ) -> None:
     """Find, type and link the entities of each post, as JSON Lines."""
-
     from bot.sources.files.post_file import read_texts
     from engine.entities.parallel import annotate_stream
     from engine.knowledge.base import KnowledgeBase
 
-    base = KnowledgeBase.open(knowledge) if knowledge else KnowledgeBase.open(_default_folder(), missing_ok=True)
+    base = KnowledgeBase.open(knowledge_folder(knowledge), missing_ok=not knowledge)
     if method is Method.segment and not len(base):
         raise InputError("The segment method needs a knowledge base: make one with `quartile knowledge build`.")
     identity = lru_cache(8_000)(lambda key: {"link": key} if base.is_only_own(key) else _identity(key))
@@ -46,12 +44,6 @@ def annotate(
             ]
             print_json({"id": post.id, "entities": entities})
             advance(1)
-
-
-def _default_folder() -> Path:
-    from bot.settings import Settings
-
-    return Settings.load().knowledge_folder
 
 
 def _identity(key: str) -> dict[str, str]:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from bot.cli.options import Knowledge, load_settings
 from bot.cli.output import print_json, progress
 
 
@@ -14,7 +15,7 @@ def digest(
     posts: Annotated[
         list[Path] | None, typer.Option(help="A post file whose posts are the candidates. May be repeated.")
     ] = None,
-    knowledge: Annotated[Path | None, typer.Option(help="The knowledge base's folder. Default: the bot's.")] = None,
+    knowledge: Knowledge = None,
     as_json: Annotated[bool, typer.Option("--json", help="One line of JSON for each card.")] = False,
 ) -> None:
     """Print one digest, with no bot."""
@@ -22,11 +23,10 @@ def digest(
     from bot.channels.terminal import printable
     from bot.cli.one_off import one_digest
     from bot.conversation.rendering.cards import card_text, why_text
-    from bot.settings import Settings
     from engine.knowledge.base import KnowledgeBase
     from engine.posts import local_id
 
-    settings = Settings.load(quartile_log_level="error", **({"quartile_knowledge": knowledge} if knowledge else {}))
+    settings = load_settings(quartile_log_level="error", **({"quartile_knowledge": knowledge} if knowledge else {}))
     logs.configure(settings)
     # The bot would go on without a folder that it cannot open, but here the person is there to be told.
     KnowledgeBase.open(settings.knowledge_folder, missing_ok=knowledge is None)

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bot.cli.options import knowledge_folder, load_settings
 from bot.cli.output import print_json, progress
 from engine.errors import InputError
 
 if TYPE_CHECKING:
     from bot.knowledge.wikimedia import Dump
-    from bot.settings import Settings
     from engine.knowledge.writer import Summary
 
 commands = typer.Typer(help="Make, refresh and query the knowledge base.", no_args_is_help=True)
@@ -38,13 +38,13 @@ def build(
     """Make the knowledge base from Wikipedia's dumps."""
     from bot.knowledge.wiki_names import wiki_name
 
-    folder = _folder(out)
+    folder = knowledge_folder(out)
     named = {source: wiki_name(source) for source in sources if not Path(source).is_file()}
     files = [Path(source) for source in sources if not named.get(source)]
     if wikis := sorted(set(filter(None, named.values()))):
         from bot.knowledge.refresh import find_dumps
 
-        dumps = find_dumps(_settings(), wikis, datetime.now(UTC).date())
+        dumps = find_dumps(load_settings(), wikis, datetime.now(UTC).date())
         _download_and_build(dumps, folder, threads, automatic=False, local=files)
     else:
         from bot.knowledge.local import build_files
@@ -59,7 +59,7 @@ def update(out: Out = None, threads: Threads = None) -> None:
     """Build again if there are newer dumps. The bot does this by itself."""
     from bot.knowledge.refresh import configured_wikis, may_replace, newer_dumps, readable_manifest
 
-    folder, settings = _folder(out), _settings()
+    folder, settings = knowledge_folder(out), load_settings()
     manifest, wikis = readable_manifest(folder), configured_wikis(settings)
     automatic = bool(wikis) and may_replace(manifest, wikis)
     if not automatic:
@@ -83,8 +83,8 @@ def import_(
     from engine.knowledge.tables import import_tables
 
     with _steps() as report:
-        summary = import_tables(tables, _folder(out), report, _cores(threads))
-    _print_summary(summary, _folder(out))
+        summary = import_tables(tables, knowledge_folder(out), report, _cores(threads))
+    _print_summary(summary, knowledge_folder(out))
     if summary.unresolved:
         print(f"Left out {summary.unresolved:,} rows that refer to no entity.", file=sys.stderr)
 
@@ -97,7 +97,7 @@ def lookup(
     from engine.knowledge.base import KnowledgeBase
     from engine.knowledge.keys import alias_key, wikipedia_url
 
-    base, name = KnowledgeBase.open(_folder(knowledge)), " ".join(text)
+    base, name = KnowledgeBase.open(knowledge_folder(knowledge)), " ".join(text)
     key = alias_key(name)
     # The name itself, else an entity key such as "tr:Ankara", else the titles that contain it.
     for keys in ([key], [alias_key(base.current_key(name))], base.titles_containing(key)):
@@ -138,7 +138,7 @@ def add(
     from engine.knowledge.base import KnowledgeBase
     from engine.knowledge.versions import edit_file
 
-    folder = _folder(knowledge)
+    folder = knowledge_folder(knowledge)
     key = KnowledgeBase.open(folder, missing_ok=True).key_as_typed(key)
     edit_file(folder / own.FILE_NAME, lambda: own.with_entity(folder, key, kind, alias or ()))
     print(f"Added {key} to {folder / own.FILE_NAME}.")
@@ -150,7 +150,7 @@ def remove(key: Annotated[str, typer.Argument(metavar="NAME")], knowledge: Folde
     from engine.knowledge import own
     from engine.knowledge.versions import edit_file
 
-    folder = _folder(knowledge)
+    folder = knowledge_folder(knowledge)
     edit_file(folder / own.FILE_NAME, lambda: own.without_entity(folder, key))
     print(f"Removed {key} from {folder / own.FILE_NAME}.")
 
@@ -163,18 +163,8 @@ def _download_and_build(
 
     print(f"Downloading {describe(dumps)}.", file=sys.stderr)
     with _steps() as report:
-        summary = build_dumps(_settings(), dumps, folder, report, _cores(threads), automatic, local)
+        summary = build_dumps(load_settings(), dumps, folder, report, _cores(threads), automatic, local)
     _print_summary(summary, folder)
-
-
-def _settings() -> "Settings":
-    from bot.settings import Settings
-
-    return Settings.load()
-
-
-def _folder(given: Path | None) -> Path:
-    return given or _settings().knowledge_folder
 
 
 def _cores(given: int | None) -> int:

@@ -28,7 +28,6 @@ def demo(language: Annotated[str, typer.Option(help="The bot's language: en or t
 
 
 def quieten_logs() -> None:
-
     import structlog
 
     structlog.configure(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from engine.errors import InputError
 from engine.knowledge.dumps.counting import Sample
 from engine.knowledge.dumps.joining import WikiFiles, stage_wikis
-from engine.knowledge.dumps.parallel import parsed_chunks
+from engine.knowledge.dumps.pages import parsed_chunks
 from engine.knowledge.dumps.sql_dump import read_table
 from engine.knowledge.dumps.xml_dump import Site, read_site
 from engine.knowledge.keys import ENGLISH

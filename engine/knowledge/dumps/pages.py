@@ -1,18 +1,25 @@
-"""One run of pages to rows of text. This is the work that is spread over processes."""
+"""A dump's pages to rows of text. This is the work that is spread over processes."""
 
-from functools import cache
+from collections.abc import Callable, Iterator
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
+from engine.errors import InputError
 from engine.knowledge.classify import type_of_article
 from engine.knowledge.dumps import wikitext
 from engine.knowledge.dumps.words import Words, split_words
-from engine.knowledge.dumps.xml_dump import Site, articles_and_redirects
+from engine.knowledge.dumps.xml_dump import Site, articles_and_redirects, read_chunks
+from engine.processes import ordered_map
 
 LONGEST_TITLE = 255
 LONGEST_LEAD = 20_000
 MOST_CATEGORIES = 100
 LONGEST_LINK_LIST = 400_000
 """In characters for one page, about 15,000 links."""
+PARALLEL_FROM_BYTES = 2_000_000
+"""Below this, starting processes costs more than it saves."""
 _GOLDEN_RATIO = 0.6180339887498949
 
 _markup = cache(wikitext.Markup)
@@ -33,6 +40,21 @@ class Rows(NamedTuple):
     sampled_size: int
     """Characters of wikitext that the words come from."""
     size: int
+
+
+def parsed_chunks(file: Path, site: Site, sample_share: float, processes: int) -> Iterator[tuple[Rows, int]]:
+    """In order, each with the number of the file's bytes that it took up."""
+    try:
+        processes = 1 if file.stat().st_size < PARALLEL_FROM_BYTES else processes
+        yield from ordered_map(partial(_parser, site, sample_share), read_chunks(file), processes)
+    except ValueError as error:
+        raise InputError(f"{file} is not a valid dump: {error}.") from error
+    except BrokenProcessPool as error:
+        raise InputError(f"A process that was reading {file} was killed, perhaps for want of memory.") from error
+
+
+def _parser(site: Site, sample_share: float) -> Callable[[tuple[bytes, int]], tuple[Rows, int]]:
+    return lambda sized: (parse_chunk(sized[0], site, sample_share), sized[1])
 
 
 def parse_chunk(chunk: bytes, site: Site, sample_share: float) -> Rows:

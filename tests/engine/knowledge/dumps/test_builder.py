@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from engine.errors import InputError
 from engine.knowledge import takeovers
 from engine.knowledge.base import KnowledgeBase
-from engine.knowledge.dumps import builder, parallel
+from engine.knowledge.dumps import builder
 from engine.knowledge.dumps import xml_dump as reader
 from engine.knowledge.dumps.builder import build
 from engine.knowledge.dumps.counting import LEAST_COUNTS, Sample
@@ -139,7 +139,7 @@ def test_link_probability_allows_for_the_sample(tmp_path, monkeypatch):
 
 def test_processes_and_chunks_do_not_change_the_result(tmp_path, monkeypatch):
     alone = built(tmp_path, {"dump.xml": xml_dump(ENGLISH)}).version
-    monkeypatch.setattr(parallel, "PARALLEL_FROM_BYTES", 0)
+    monkeypatch.setattr("engine.knowledge.dumps.pages.PARALLEL_FROM_BYTES", 0)
     monkeypatch.setattr(reader, "CHUNK_BYTES", 100)
     monkeypatch.setattr(reader, "LONGEST_HEADER", 400)
     assert built(tmp_path, {"dump.xml": xml_dump(ENGLISH)}, threads=2).version == alone

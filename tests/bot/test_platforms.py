@@ -44,7 +44,7 @@ def test_others_are_refused_with_the_cause(machine, cause):
 
 
 def test_this_machine_passes_with_nothing_installed():
-    subprocess.run([sys.executable, "-S", "-m", "bot.platforms"], cwd=ROOT, check=True)
+    subprocess.run([sys.executable, "-S", "-m", "bot.platforms"], cwd=ROOT, env={}, check=True)
 
 
 def test_the_install_recipe_stops_at_one_sentence_before_pip(tmp_path):

@@ -1,5 +1,6 @@
 """Interpreter settings for every process that the bot starts."""
 
+import ctypes
 import gc
 import os
 import platform
@@ -19,8 +20,6 @@ def tune_process() -> None:
 def keep_heap_small() -> None:
     """For processes that live long. Left alone, glibc keeps a heap for each thread, and freed arrays in each."""
     if platform.libc_ver()[0] == "glibc":
-        import ctypes
-
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_ARENA_MAX, 1)
         libc.mallopt(_M_MMAP_THRESHOLD, 2**20)

@@ -76,9 +76,9 @@ def _give_up(kind: RequestKind, turn: Turn) -> None:
         turn.say("notice.failed")
 
 
-def _job(name: str, lane: Executor, takes: Takes, *, urgent: bool, past_share: bool = False) -> Job:
-    run = partial(_run, takes, past_share, CHAT_SECONDS[lane] if urgent else None)
-    return Job(name, lane, partial(_due, takes, past_share), run, timedelta(seconds=1), urgent)
+def _job(name: str, executor: Executor, takes: Takes, *, urgent: bool, past_share: bool = False) -> Job:
+    run = partial(_run, takes, past_share, CHAT_SECONDS[executor] if urgent else None)
+    return Job(name, executor, partial(_due, takes, past_share), run, timedelta(seconds=1), urgent)
 
 
 JOBS = [

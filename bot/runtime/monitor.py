@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 from bot.runtime.app import RuntimeApp
 from bot.runtime.loop import log
 from engine.errors import InputError
+from storage.database.outages import is_answering
 from storage.messaging import inbox, outbox
 from storage.people import due
 
@@ -27,10 +28,7 @@ def problems(app: RuntimeApp) -> list[str]:
     loops = list(app.watched_loops)
     found = [f"{loop.name} is stuck" for loop in loops if loop.busy_seconds() > STUCK_SECONDS]
     found += [f"{loop.name} keeps failing" for loop in loops if loop.failures >= FAILURES]
-    try:
-        with app.db.connect() as connection:
-            connection.execute(sa.select(1))
-    except sa.exc.SQLAlchemyError:
+    if not is_answering(app.db):
         found.append("the database does not answer")
     return sorted(found)
 

@@ -18,7 +18,7 @@ def parse_html(html: str) -> Element:
     return etree.Element("html") if root is None else root
 
 
-def text_of(root: Element, keep_line_ends: bool = False) -> str:
+def text_of(root: Element) -> str:
     """Paragraphs end in a blank line, and other white space collapses as it does in a browser."""
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
     parts = []
@@ -26,7 +26,7 @@ def text_of(root: Element, keep_line_ends: bool = False) -> str:
         if event == "end" or element.tag in _BLOCKS:
             parts.append(_BREAKS.get(element.tag, ""))
         text = (element.text if event == "start" else element.tail) or ""
-        parts.append(text if keep_line_ends else text.replace("\n", " "))
+        parts.append(text.replace("\n", " "))
     lines = (" ".join(line.split()) for line in _NOT_XML.sub("", "".join(parts)).split("\n"))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 

@@ -16,3 +16,11 @@ def is_outage(error: BaseException) -> bool:
         return not (getattr(error.orig, "sqlstate", None) or "").startswith(_PAST_A_LIMIT)
     lost = isinstance(error, sa.exc.DBAPIError) and error.connection_invalidated
     return lost or isinstance(error, sa.exc.TimeoutError)
+
+
+def is_answering(database: sa.Engine) -> bool:
+    try:
+        with database.connect() as connection:
+            return bool(connection.scalar(sa.select(1)))
+    except sa.exc.SQLAlchemyError:
+        return False

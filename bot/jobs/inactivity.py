@@ -6,25 +6,34 @@ from bot.conversation import limits
 from bot.conversation.commands import membership
 from bot.conversation.turn import Turn
 from bot.jobs.app import JobsApp
+from bot.jobs.clock import steady_now
 from bot.jobs.job import Job
 from storage.people import due, subscribers
 
 
+def _patience(app: JobsApp) -> tuple[timedelta, timedelta]:
+    """A jump of the clock is nobody's silence."""
+    doubted = max(app.now() - steady_now(app), timedelta())
+    return limits.SILENCE + doubted, limits.TIME_TO_ANSWER + doubted
+
+
 def _due(app: JobsApp) -> list[str]:
+    patience = _patience(app)
     with app.db.connect() as connection:
-        return [str(one) for one in due.inactive(connection, app.now(), limits.SILENCE, limits.TIME_TO_ANSWER)]
+        return [str(one) for one in due.inactive(connection, app.now(), *patience)]
 
 
 def run(app: JobsApp, key: str) -> None:
+    patience = _patience(app)
     with app.db.begin() as connection:
         subscriber = subscribers.lock(connection, int(key))
-        if not (
-            subscriber and due.inactive(connection, app.now(), limits.SILENCE, limits.TIME_TO_ANSWER, subscriber.id)
-        ):
+        if not (subscriber and due.inactive(connection, app.now(), *patience, subscriber.id)):
             return
         turn = Turn(app, connection, subscriber)
         if subscriber.status == "paused":
             membership.activate(turn)
+            # Kept, so that the pause goes on if the clock turns out to be ahead.
+            turn.change(resume_at=subscriber.resume_at)
         elif subscriber.asked_at:
             membership.pause_for_silence(turn)
         else:

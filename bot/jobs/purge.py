@@ -5,6 +5,7 @@ from datetime import timedelta
 import structlog
 
 from bot.jobs.app import JobsApp
+from bot.jobs.clock import steady_now
 from bot.jobs.job import Job
 from bot.windows import CANDIDATE_AGE, FRIEND_POSTS, OWN_POSTS
 from storage.content import cursors, posts, retention
@@ -29,7 +30,7 @@ def due(app: JobsApp) -> list[str]:
 
 
 def run(app: JobsApp, _unit: str) -> None:
-    now = app.now()
+    now = steady_now(app)
     with app.db.begin() as connection:
         retention.delete_unrated_cards(connection, now - CARDS_KEPT)
         outbox.purge(connection, now - CARDS_KEPT)
@@ -46,7 +47,7 @@ def run(app: JobsApp, _unit: str) -> None:
             pass
     with app.db.begin() as connection:
         retention.delete_unused_accounts(connection, [name for name, kind in app.sources.items() if kind.paid])
-        retention.mark_purged(connection, now)
+        retention.mark_purged(connection, app.now())
     log.info("purged", posts=len(expired))
 
 

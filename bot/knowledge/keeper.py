@@ -36,7 +36,8 @@ class KnowledgeKeeper:
     def due(self) -> bool:
         if self.build:
             return self.build.done()
-        if self._app.now() >= self._next_check:
+        # No check is planned further off than that, unless the clock has been put back.
+        if not timedelta() < self._next_check - self._app.now() <= LONGEST_RETRY:
             return True
         # New damage does not wait for the next check. Known damage waits for the next try.
         return not self._saw_damage and is_damaged(self._settings.knowledge_folder)

@@ -83,7 +83,8 @@ def test_after_thirty_silent_days_the_bot_asks_once_then_pauses(ada):
     assert "heard from you" not in ada.wait(days=29).text
     ada.press(ada.wait(days=1).with_text("heard from you"), "Keep")
     assert "heard from you" not in ada.wait(days=4).text
-    assert "keep getting digests?" in ada.wait(days=26).text
+    assert "heard from you" not in ada.wait(days=25).text
+    assert "keep getting digests?" in ada.wait(days=1).text
     assert "heard from you" not in ada.wait(days=2).text
     assert "I've paused" in ada.wait(days=1).text
     assert not ada.wait(days=1)

@@ -1,5 +1,9 @@
-"""Tells the operator about a problem once, in the log and in the admin chat."""
+"""Tells the operator about a problem once, in the log and in the admin chat.
 
+One that is raised as a `failure` also shows in `status`, `doctor`, `/health` and the metrics for as long as it stands.
+"""
+
+from datetime import timedelta
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -9,6 +13,9 @@ from bot.app import App
 from bot.logs import secret_hider
 from bot.messages import Outgoing, Span
 from storage.messaging import alerts, outbox
+
+STANDS = timedelta(hours=1)
+TOLD_AGAIN_AFTER = timedelta(days=1)
 
 log = structlog.get_logger()
 
@@ -36,7 +43,20 @@ def alert(app: App, key: str, text: str, connection: sa.Connection | None = None
     return None
 
 
-def clear(app: App, key: str) -> None:
+def failure(app: App, key: str, text: str, connection: sa.Connection | None = None, stands: timedelta = STANDS) -> None:
+    """Raise it at each failed try. It stands until it is cleared, or has not been raised for `stands`."""
+    if connection is None:
+        with app.db.begin() as own:
+            return failure(app, key, text, own, stands)
+    now = app.now()
+    alerts.remove_lapsed(connection, key, now, now - TOLD_AGAIN_AFTER)
+    alert(app, key, text, connection)
+    return alerts.uphold(connection, key, secret_hider(app.settings)(text), now + stands)
+
+
+def clear(app: App, key: str, connection: sa.Connection | None = None) -> None:
     """The problem is over, so its return is news."""
-    with app.db.begin() as connection:
-        alerts.remove(connection, key)
+    if connection is None:
+        with app.db.begin() as own:
+            return clear(app, key, own)
+    return alerts.remove(connection, key)

@@ -9,7 +9,7 @@ import msgspec
 import sqlalchemy as sa
 import structlog
 
-from bot.alerts import alert
+from bot.alerts import failure
 from bot.channels.channel import Channel, ChatClosed, Rejected, RetryLater, Unavailable
 from bot.channels.registry import channels
 from bot.jobs.app import JobsApp
@@ -20,6 +20,8 @@ from storage.messaging import inbox, outbox
 LONGEST_BACKOFF_SECONDS = 60
 # For errors that no channel foresaw. A service that is down is waited for however long it takes.
 MOST_ATTEMPTS = 5
+# A message that has failed so often, while others went through in this stretch of the past, is itself the cause.
+ATTEMPTS_ALONE, OTHERS_SENT = 30, (timedelta(minutes=25), timedelta(minutes=5))
 
 log = structlog.get_logger()
 
@@ -82,11 +84,19 @@ def _after_failure(app: JobsApp, queued: outbox.Queued, error: Exception) -> Cal
     def give_up(connection: sa.Connection) -> None:
         outbox.drop(connection, queued)
         text = f"A message to {queued.channel} could not be sent and was dropped; see send_failed in the log."
-        alert(app, f"dropped:{queued.channel}:{now.date()}", text, connection)
+        failure(app, f"dropped:{queued.channel}", text, connection)
 
     if isinstance(error, ChatClosed):
         return close
     if isinstance(error, Rejected) or (not foreseen and queued.attempts + 1 >= MOST_ATTEMPTS):
         return give_up
     wait = error.seconds if isinstance(error, RetryLater) else min(2**queued.attempts, LONGEST_BACKOFF_SECONDS)
-    return lambda connection: outbox.postpone(connection, queued, now, now + timedelta(seconds=max(wait, 1)))
+
+    def try_later(connection: sa.Connection) -> None:
+        if queued.attempts >= ATTEMPTS_ALONE and not isinstance(error, RetryLater):
+            start, end = (now - ago for ago in OTHERS_SENT)
+            if any(sent_at <= end for sent_at in outbox.send_times(connection, queued.channel, start)):
+                return give_up(connection)
+        return outbox.postpone(connection, queued, now, now + timedelta(seconds=max(wait, 1)))
+
+    return try_later

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 import structlog
 from msgspec.structs import replace
 
-from bot.alerts import alert
+from bot.alerts import failure
 from bot.channels.channel import Channel, Received
 from bot.channels.registry import channels
 from bot.conversation import router, startup
@@ -127,7 +127,7 @@ class InboxLoop(Loop):
                 log.error("update_skipped", update=update.id, crashes=update.attempts)
                 self._tell(connection, update, "failed")
                 text = "An update could not be handled and was skipped; see update_skipped in the log."
-                alert(self._app, f"update:{self._app.now().date()}", text, connection)
+                failure(self._app, "update", text, connection)
         return "failed"
 
     def _trim(self, update: inbox.Waiting) -> None:

@@ -12,6 +12,8 @@ alerts = sa.Table(
     sa.Column("key", Text, primary_key=True),
     sa.Column("text", Text, nullable=False),
     sa.Column("raised_at", Time, nullable=False),
+    # Set for a failure, which every check shows until then.
+    sa.Column("stands_until", Time),
 )
 
 # One row at most. Its chat is emptied on erasure, so that the next subscriber does not become the operator.
@@ -31,6 +33,21 @@ def add(connection: sa.Connection, key: str, text: str, now: datetime) -> bool:
 
 def remove(connection: sa.Connection, key: str) -> None:
     connection.execute(alerts.delete().where(alerts.c.key == key))
+
+
+def uphold(connection: sa.Connection, key: str, text: str, until: datetime) -> None:
+    connection.execute(alerts.update().filter_by(key=key).values(text=text, stands_until=until))
+
+
+def remove_lapsed(connection: sa.Connection, key: str, now: datetime, raised_before: datetime) -> None:
+    lapsed = alerts.c.stands_until <= now, alerts.c.raised_at <= raised_before
+    connection.execute(alerts.delete().where(alerts.c.key == key, *lapsed))
+
+
+def standing(connection: sa.Connection, now: datetime) -> dict[str, str]:
+    """The failures' texts, by key."""
+    query = sa.select(alerts.c.key, alerts.c.text).where(alerts.c.stands_until > now)
+    return dict(connection.execute(query.order_by(alerts.c.raised_at, alerts.c.key)).all())
 
 
 def recent(connection: sa.Connection, limit: int = 10) -> list[tuple[datetime, str]]:

@@ -12,6 +12,8 @@ class Span(Struct, frozen=True, omit_defaults=True):
     text: str
     style: Literal["", "bold", "italic", "code", "quote", "spoiler"] = ""
     url: str = ""
+    commands: bool = False
+    """These are the bot's own words, so a `/command` in them may be tapped. In any other text it is inert."""
 
 
 class Button(Struct, frozen=True, omit_defaults=True):
@@ -80,3 +82,5 @@ class Incoming(Struct, frozen=True, omit_defaults=True):
     language: str = ""
     subject: str = ""
     """The subject of our message that this answers, if any."""
+    message_id: str = ""
+    """The channel's id for what they wrote, where they can edit it."""

@@ -68,7 +68,8 @@ class Words:
             if style == "code" and spans and spans[-1].style == "code":
                 # One span, so that a tap copies the whole command.
                 value = spans.pop().text + value
-            spans += [Span(value, style)] if isinstance(value, str) else join([value])
+            has_commands = bool(_COMMAND_SLASH.search(part)) and style != "code"
+            spans += [Span(value, style, commands=has_commands)] if isinstance(value, str) else join([value])
         return spans
 
     def text(self, key: str, /, **values: Any) -> str:

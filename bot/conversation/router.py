@@ -29,10 +29,17 @@ def handle(app: ChatApp, connection: sa.Connection, incoming: Incoming) -> str:
     event = incoming.event
     known = subscribers.by_chat(connection, incoming.chat)
     subscriber = known and subscribers.lock(connection, known.id)
+    text = event.text if isinstance(event, Said) else ""
+    # Only a change to their last message counts. Any other edit would undo what they have said since.
+    is_edit = isinstance(event, Said) and event.edited and incoming.message_id
+    if is_edit and not (known and dialogues.changes_last_message(connection, known.id, incoming.message_id, text)):
+        return ""
     if not subscriber:
         if not (admitted := admission.admit(app, connection, incoming)):
             return admission.stranger_toast(app, incoming)
         subscriber, event = admitted
+    if incoming.message_id:
+        dialogues.note_message(connection, subscriber.id, incoming.message_id, text)
     turn = Turn(app, connection, subscriber, incoming.subject, pressed=isinstance(event, Press))
     if not isinstance(event, Blocked):
         membership.note_life(turn)

@@ -41,6 +41,10 @@ class Message:
     edits: int = 0
     at: float = field(default_factory=time.monotonic)
 
+    @property
+    def triggers(self):
+        return rules.triggers(self.html)
+
 
 class Telegram:
     def __init__(self, flood=True, latency=0.0):
@@ -125,6 +129,7 @@ class Telegram:
         self.allowed_updates = self.allowed_updates if allowed_updates is None else allowed_updates
         self.updates[:] = [update for update in self.updates if update["update_id"] >= offset]
         self.poll = this = object()
+        self.changed.notify_all()
         self.changed.wait_for(lambda: self.updates or self.poll is not this, timeout)
         if self.poll is not this:
             raise Refusal(409, "Conflict: terminated by other getUpdates request")
@@ -145,7 +150,7 @@ class Telegram:
             raise bad_request("message text is empty")
         message = Message(next(chat.message_ids), visible, text, rules.checked_buttons(reply_markup), file=file)
         message.silent, message.topic = options.get("disable_notification", False), options.get("message_thread_id")
-        message.preview = options.get("link_preview_options", {}).get("url", "")
+        message.preview = rules.checked_preview(options.get("link_preview_options", {}))
         chat.messages.append(message)
         return message
 

@@ -48,8 +48,8 @@ class Chat:
         self.say(text)
         return self.wait_for_count(count + 1)
 
-    def edit(self, message_id, text):
-        edited = {"message_id": message_id, "edit_date": int(time.time()), "text": text}
+    def edit(self, message_id, text, seconds_later=0):
+        edited = {"message_id": message_id, "edit_date": int(time.time()) + seconds_later, "text": text}
         self.telegram.push("edited_message", {**self._stamp(), **edited})
 
     def sticker(self, emoji, reply_to=None):

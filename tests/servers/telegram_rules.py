@@ -10,6 +10,7 @@ from pathlib import Path
 SPECIFICATION = Path(__file__).parents[3] / "shared" / "contracts" / "telegram-api.json"
 TAGS = {"b", "strong", "i", "em", "u", "s", "a", "code", "pre", "blockquote", "tg-spoiler"}
 PLAIN_TYPES = {"Integer": (int,), "Float": (int, float), "Boolean": (bool,), "String": (str,), "InputFile": (bytes,)}
+WEB_ADDRESS = r"https?://[\w-]+\.[\w.-]+(:\d+)?([/?#]|$)"
 # Fields that are text even when they look like JSON.
 TEXT_FIELDS = {"text", "caption", "callback_query_id", "file_id", "parse_mode", "language_code"}
 
@@ -87,10 +88,40 @@ def parse_html(source):
     return "".join(text)
 
 
+def triggers(source):
+    """The mentions, commands and app links that Telegram finds by itself, after `find_entities` in tdlib.
+
+    It looks at the text without its tags, and drops what overlaps code, a link or an address that begins earlier.
+    """
+    text, covered, depth = "", set(), 0
+    for piece in re.split(r"(<[^<>]*>)", source):
+        if tag := re.match(r"<(/?)([a-z-]+)", piece):
+            depth += (-1 if tag[1] else 1) * (tag[2] in ("a", "code", "pre"))
+        else:
+            piece = re.sub("[\r\u2028-\u202e\u030a\u0333\u033f]", "", unescape(piece))
+            covered.update(range(len(text), len(text) + len(piece)) if depth else ())
+            text += piece
+    found = re.finditer(
+        r"(?P<address>https?://[a-z]+(?:\.[a-z]+)+/\S*)"
+        r"|(?<!\w)@[A-Za-z0-9_]{2,32}(?!\w)"
+        r"|(?<![\w/<>])/[A-Za-z0-9_]{1,64}(?:@[A-Za-z0-9_]{3,32})?(?![\w/<>])"
+        r"|(?i:tg|ton)://[\w-]+",
+        text,
+    )
+    return [one[0] for one in found if not one["address"] and covered.isdisjoint(range(*one.span()))]
+
+
+def checked_preview(options):
+    url = options.get("url", "")
+    if url and not re.match(WEB_ADDRESS, url):
+        raise bad_request("WEBPAGE_URL_INVALID")
+    return url
+
+
 def checked_buttons(markup):
     rows = (markup or {}).get("inline_keyboard", [])
     for button in (button for row in rows for button in row):
-        if "url" in button and not re.match(r"https?://[\w-]+\.[\w.-]+(:\d+)?([/?#]|$)", button["url"]):
+        if "url" in button and not re.match(WEB_ADDRESS, button["url"]):
             raise bad_request(f"inline keyboard button URL '{button['url']}' is invalid: Wrong HTTP URL")
         if "url" not in button and not 1 <= len(button.get("callback_data", "").encode()) <= 64:
             raise bad_request("BUTTON_DATA_INVALID")

@@ -1,8 +1,10 @@
 """Polls Telegram and sends to it."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError, Future
+from datetime import datetime, timedelta
 from typing import Any
 
 import structlog
@@ -10,16 +12,23 @@ from msgspec.structs import replace
 from telegram import Update
 from telegram.constants import CallbackQueryLimit, FloodLimit, MessageLimit, ParseMode
 
+from bot import alerts
 from bot.app import App
 from bot.channels.channel import Channel, ChannelError, Received, Rejected, SendLimits, Store, Window
 from bot.channels.splitting import length, split
 from bot.channels.telegram import FEATURES, markup, updates
-from bot.channels.telegram.client import BadToken, Client
+from bot.channels.telegram.client import BadToken, Client, Conflict
 from bot.messages import Outgoing, Span
 from engine.errors import InputError
 
 LONG_POLL_SECONDS = 25
 BAD_TOKEN = "Telegram does not accept TELEGRAM_BOT_TOKEN; copy the token again from @BotFather."
+# One conflict can come of a hand-over between leaders.
+CONFLICTS, CONFLICTS_WITHIN = 3, timedelta(minutes=10)
+SHARED_TOKEN = (
+    "Another program is using this TELEGRAM_BOT_TOKEN, and takes some of the bot's messages. "
+    "Stop the other installation, or give each a token of its own. Telegram says: {}"
+)
 
 Menus = Mapping[str | None, Sequence[tuple[str, str]]]
 """Commands with their descriptions, by language. None stands for any other language."""
@@ -40,7 +49,8 @@ class TelegramChannel(Channel):
         token = app.settings.telegram_bot_token.get_secret_value() if app.settings.telegram_bot_token else ""
         if not re.fullmatch(r"[\w:-]+", token, re.ASCII):
             raise InputError("TELEGRAM_BOT_TOKEN should look like 123456:ABC-def, as @BotFather gives it.")
-        self._now, self._menus, self._first_invite = app.now, menus, first_invite
+        self._app, self._menus, self._first_invite = app, menus, first_invite
+        self._conflicts: deque[datetime] = deque(maxlen=CONFLICTS)
         self._client = Client(token, app.settings.telegram_api_url)
         self._bot = self._client.bot
         self._offset: int | None = None
@@ -75,6 +85,11 @@ class TelegramChannel(Channel):
             batch = self._poll.result()
         except CancelledError:
             return
+        except Conflict as error:
+            self._conflicts.append(now := self._app.now())
+            if len(self._conflicts) == CONFLICTS and now - self._conflicts[0] <= CONFLICTS_WITHIN:
+                alerts.failure(self._app, "telegram-token", SHARED_TOKEN.format(error), stands=CONFLICTS_WITHIN)
+            raise
         except BadToken as error:
             # The other status that means a bad token, 404, is by now more likely a proxy's.
             if "unauthorized" in str(error).lower():
@@ -86,7 +101,7 @@ class TelegramChannel(Channel):
 
     def _translate(self, update: Update) -> Received | None:
         try:
-            return updates.translate(update, self.username, self._now())
+            return updates.translate(update, self.username, self._app.now())
         except Exception:
             log.exception("update_unreadable", update=update.update_id)
             return None
@@ -100,11 +115,11 @@ class TelegramChannel(Channel):
     def send(self, chat: str, part: Outgoing, edit: str = "") -> str:
         try:
             return self._put(chat, part, edit)
-        except Rejected:
+        except Rejected as refusal:
             # Telegram refuses a whole message over one address that it dislikes, by rules that it does not state.
-            if (plain := markup.without_links(part)) == part:
+            if not (plainer := markup.with_fewer_links(part, str(refusal))):
                 raise
-            return self._put(chat, plain, edit)
+            return self.send(chat, plainer, edit)
 
     def _put(self, chat: str, part: Outgoing, edit: str) -> str:
         chat_id, _, topic = chat.partition(":")[2].partition("/")

@@ -27,14 +27,24 @@ class BadToken(Unavailable):
     pass
 
 
+class Conflict(Unavailable):
+    """Someone else polls with the same token, or has set a webhook for it."""
+
+
 class _Request(HTTPXRequest):
     @staticmethod
     def parse_json_payload(payload: bytes) -> dict[str, Any]:
         """One update that the library cannot read would fail its whole batch, on every poll."""
         answer = HTTPXRequest.parse_json_payload(payload)
+        if not (isinstance(answer, dict) and ("description" in answer or _is_result(answer.get("result")))):
+            raise error.TelegramError("Invalid server response")
         if isinstance(answer.get("result"), list):
             answer["result"] = [_readable(update) for update in answer["result"]]
         return answer
+
+
+def _is_result(result: object) -> bool:
+    return result is True or isinstance(result, list) or (isinstance(result, dict) and bool(result))
 
 
 def _readable(update: dict[str, Any]) -> dict[str, Any]:
@@ -56,12 +66,15 @@ class Client:
         self._thread.start()
 
     def begin(self, request: Coroutine[Any, Any, T]) -> Future[T]:
-        """Its only errors are `ChannelError`s."""
+        """What Telegram or the network did wrong becomes a `ChannelError`. Any other error is a fault in the code."""
 
         async def translated() -> T:
             try:
                 return await request
-            except Exception as failure:
+            except error.TelegramError as failure:
+                # The library reports whatever goes wrong while it builds a request as the network's fault.
+                if str(failure).startswith("Unknown error in HTTP implementation"):
+                    raise
                 raise _typed(failure) from None
 
         return asyncio.run_coroutine_threadsafe(translated(), self._loop)
@@ -90,6 +103,8 @@ def _typed(failure: Exception) -> ChannelError:
         case error.RetryAfter():
             wait = failure.retry_after
             return RetryLater(wait.total_seconds() if isinstance(wait, timedelta) else wait)
+        case error.Conflict() if cause.startswith("Conflict:"):
+            return Conflict(cause)
         case error.InvalidToken():
             return BadToken(cause)
         # A proxy's error page can have any status, and must not cost anyone their subscription or digest.

@@ -2,22 +2,32 @@
 
 from collections.abc import Sequence
 from html import escape
+from itertools import groupby
 
 from msgspec.structs import replace
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions
 
+from bot.channels.telegram.triggers import disarmed
 from bot.messages import Button, Outgoing, Span
 from engine.text.links import web_link
 
-_TAGS = {"bold": "b", "italic": "i", "code": "code", "quote": "blockquote", "spoiler": "tg-spoiler"}
+_TAGS = {"bold": "b", "italic": "i", "code": "code", "spoiler": "tg-spoiler"}
 
 
 def html(spans: Sequence[Span]) -> str:
-    return "".join(map(_span, spans))
+    pieces = []
+    for is_quote, group in groupby(disarmed(spans), lambda piece: piece[0].style == "quote"):
+        text = "".join(f"<code>{_text(span)}</code>" if is_code else _span(span) for span, is_code in group)
+        pieces.append(f"<blockquote>{text}</blockquote>" if is_quote else text)
+    return "".join(pieces)
+
+
+def _text(span: Span) -> str:
+    return escape(span.text, quote=False)
 
 
 def _span(span: Span) -> str:
-    text = escape(span.text, quote=False)
+    text = _text(span)
     # Links come from posts, and a tg:// one could act inside the reader's app.
     if url := web_link(span.url):
         text = f'<a href="{escape(url)}">{text}</a>'
@@ -39,10 +49,13 @@ def preview(url: str) -> LinkPreviewOptions:
     return LinkPreviewOptions(url=link) if (link := web_link(url)) else LinkPreviewOptions(is_disabled=True)
 
 
-def without_links(outgoing: Outgoing) -> Outgoing:
-    return replace(
-        outgoing,
-        spans=tuple(replace(span, url="") for span in outgoing.spans),
-        buttons=tuple(tuple(button for button in row if button.data) for row in outgoing.buttons),
-        preview="",
-    )
+def with_fewer_links(outgoing: Outgoing, refusal: str) -> Outgoing | None:
+    """Without the kind of link that the refusal names, or else the kind that is missed least. None if it has none."""
+    no_buttons = tuple(tuple(button for button in row if button.data) for row in outgoing.buttons)
+    by_word = {
+        "webpage": replace(outgoing, preview=""),
+        "button": replace(outgoing, buttons=no_buttons),
+        "entit": replace(outgoing, spans=tuple(replace(span, url="") for span in outgoing.spans)),
+    }
+    named_first = sorted(by_word, key=lambda word: word not in refusal.lower())
+    return next((by_word[word] for word in named_first if by_word[word] != outgoing), None)

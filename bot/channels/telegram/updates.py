@@ -1,6 +1,6 @@
 """Telegram's updates as the events that the conversation knows."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from telegram import Chat, ChatMember, Message, MessageReactionUpdated, ReactionTypeEmoji, Update
 
@@ -9,6 +9,8 @@ from bot.messages import Blocked, Incoming, Press, Reacted, Said, Uploaded
 
 # Reactions come only when asked for by name.
 WANTED = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.CALLBACK_QUERY, Update.MESSAGE_REACTION, Update.MY_CHAT_MEMBER)
+# Telegram also reports a message as edited when only a reaction or a preview has changed, however much later.
+EDITS_COUNT_FOR = timedelta(hours=1)
 
 Event = Said | Press | Reacted | Uploaded | Blocked
 
@@ -21,9 +23,11 @@ def translate(update: Update, bot_name: str, now: datetime) -> Received | None:
     private, address = chat.type == Chat.PRIVATE, f"telegram:{chat.id}"
     event: Event | None = None
     answered: int | None = None
-    sent_at = now
+    sent_at, message_id = now, ""
     if message := update.message or update.edited_message:
-        sent_at = message.edit_date or message.date
+        sent_at, message_id = message.edit_date or message.date, str(message.message_id)
+        if sent_at - message.date > EDITS_COUNT_FOR:
+            return None
         answered = message.reply_to_message.message_id if message.reply_to_message else None
         if private:
             event = _content(message, edited=not update.message)
@@ -43,7 +47,8 @@ def translate(update: Update, bot_name: str, now: datetime) -> Received | None:
     if event is None:
         return None
     language = (user and user.language_code) or ""
-    return Received(str(update.update_id), Incoming(address, event, sent_at, private, language), str(answered or ""))
+    incoming = Incoming(address, event, sent_at, private, language, message_id=message_id)
+    return Received(str(update.update_id), incoming, str(answered or ""))
 
 
 def _content(message: Message, edited: bool) -> Event | None:

@@ -13,8 +13,8 @@ from bot.messages import Attachment, Blocked, Button, Outgoing, Press, Reacted, 
 from bot.runtime.inbox import read, store, waiting
 from bot.runtime.inline import poll
 from engine.errors import InputError
-from storage.messaging import inbox, outbox
-from tests.servers.telegram_rules import Refusal, parse_html, too_many_requests
+from storage.messaging import alerts, inbox, outbox
+from tests.servers.telegram_rules import Refusal, parse_html, too_many_requests, triggers
 
 LIKE = ((Button("👍", data="rate:2"),),)
 
@@ -277,7 +277,67 @@ def test_a_bad_token_is_one_sentence_without_the_token(make_app, telegram, token
     assert token not in str(raised.value)
 
 
-def test_a_conflict_with_another_poller_is_waited_out(app, channel, telegram):
+def test_a_conflict_with_another_poller_is_waited_out_and_reported_if_it_goes_on(app, channel, telegram):
     telegram.fault = lambda *_: (409, b'{"ok": false, "description": "Conflict: terminated by other request"}')
-    with pytest.raises(Unavailable, match="terminated by other"):
-        poll(app, channel)
+    for is_reported in (False, False, True):
+        with pytest.raises(Unavailable, match="terminated by other"):
+            poll(app, channel)
+        with app.db.connect() as connection:
+            assert ("Another program is using" in str(alerts.standing(connection, app.now()))) == is_reported
+
+
+def test_a_refused_preview_costs_only_the_preview(app, ada):
+    link = "https://example.org/1"
+    send(app, ada, Outgoing((Span("card", url=link),), ((Button("Open", url=link),),), preview="http://nowhere/a"))
+    [card] = ada.messages
+    assert link in card.html and card.buttons[0][0]["url"] == link and not card.preview
+
+
+def test_handles_and_commands_in_others_text_are_code_and_addresses_stay_whole(app, ada):
+    said = "@ada.bsky.social: /stop and/or see https://example.org/@bob/1, @bob@example.org."
+    assert triggers(said) == ["@ada", "/stop", "@bob"]
+    send(app, ada, Outgoing((Span(said, "quote"), Span(" /help", commands=True))))
+    assert ada.messages[0].html == (
+        "<blockquote><code>@ada.bsky.social</code>: <code>/stop</code> and/or see "
+        '<a href="https://example.org/@bob/1">https://example.org/@bob/1</a>, <code>@bob@example.org</code>.'
+        "</blockquote> /help"
+    )
+
+
+BITS = ["@", "/", "stop", "ada", " ", ".", "-", "ş", "<", "\u202e", "tg://", "https://", "example.org", "http://x/"]
+STYLES = ["", "bold", "italic", "code", "quote", "spoiler"]
+
+
+@given(st.lists(st.builds(Span, st.lists(st.sampled_from(BITS)).map("".join), st.sampled_from(STYLES))))
+def test_no_text_triggers_anything_however_it_is_styled_or_cut(spans):
+    assert triggers(html(spans)) == []
+    assert parse_html(html(spans)).replace("\u2060", "") == "".join(span.text for span in spans)
+
+
+def test_an_unknown_error_in_the_library_drops_one_message_after_a_few_tries(app, ada, channel, clock, monkeypatch):
+    async def broken(*_, **__):
+        raise TypeError
+
+    monkeypatch.setattr("telegram.Bot.send_photo", broken)
+    send(app, ada, text("bad", attachment=Attachment("picture", "a.png", b"1")), text("good"))
+    for _ in range(4):
+        clock.advance(minutes=1)
+        deliver_outbox(app)
+    assert ada.texts == ["good"]
+    with app.db.connect() as connection:
+        assert "dropped:telegram" in alerts.standing(connection, clock())
+
+
+@pytest.mark.parametrize("others_arrive", [False, True])
+def test_a_message_that_always_meets_an_error_is_dropped_only_if_others_arrive(
+    app, ada, telegram, clock, others_arrive
+):
+    telegram.fault = lambda _, sent: (502, b"") if sent["text"] == "bad" or not others_arrive else None
+    send(app, ada, text("bad"), text("good"))
+    for minute in range(32):
+        clock.advance(minutes=1)
+        send(app, telegram.chat(7), *[text("other")] * (minute == 20))
+    telegram.fault = lambda *_: None
+    clock.advance(minutes=1)
+    deliver_outbox(app)
+    assert ada.texts == (["good"] if others_arrive else ["bad", "good"])

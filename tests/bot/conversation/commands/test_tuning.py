@@ -164,7 +164,7 @@ def test_no_input_is_met_with_silence(bot):
             assert person.say(text), text
             person.say("/cancel")
         assert person.do(person.chat.send, voice={"file_id": "v", "file_unique_id": "v", "duration": 1})
-        assert person.do(person.chat.edit, 1, "/help")
+        assert person.do(person.chat.edit, person.chat.say("/hlep"), "/help")
         person.join()
 
 

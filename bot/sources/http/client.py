@@ -162,7 +162,7 @@ class Web:
 
     def _refuse_if_paused(self, url: httpx.URL) -> None:
         until = self._paused.get(url.netloc)
-        if until and until > self._now():
+        if until and timedelta() < until - self._now() <= MAX_PAUSE:
             raise SourceError("throttled", f"{url.host} asked for a pause.", until)
         self._paused.pop(url.netloc, None)
 

@@ -16,6 +16,7 @@ from typing import Any
 import httpcore
 import httpx
 
+from bot.sources.http.proxy import proxy_for, tunnel
 from bot.sources.source import SourceError
 from bot.sources.work_limits import seconds_left
 
@@ -87,8 +88,8 @@ class _Stream(httpcore.NetworkStream):
 
 
 class _Network(httpcore.NetworkBackend):
-    def __init__(self, may_be_private: Callable[[str, int], bool]) -> None:
-        self._may_be_private = may_be_private
+    def __init__(self, tls: ssl.SSLContext, may_be_private: Callable[[str, int], bool]) -> None:
+        self._tls, self._may_be_private = tls, may_be_private
 
     def connect_tcp(
         self,
@@ -101,12 +102,20 @@ class _Network(httpcore.NetworkBackend):
         *others, last = addresses = _addresses(host, port)
         if not self._may_be_private(host, port) and not all(map(is_public, addresses)):
             raise SourceError("refused", f"{host} is not a public address.")
+
+        def directly(address: str, port: int) -> httpcore.NetworkStream:
+            return _Stream(httpcore.SyncBackend().connect_tcp(address, port, _remaining(timeout)))
+
+        def connect(address: str) -> httpcore.NetworkStream:
+            proxy = proxy_for(host) if is_public(address) else None
+            return tunnel(proxy, self._tls, directly, address, port) if proxy else directly(address, port)
+
         for address in others:
             try:
-                return _Stream(httpcore.SyncBackend().connect_tcp(address, port, _remaining(timeout)))
+                return connect(address)
             except (httpcore.ConnectError, httpcore.ConnectTimeout):
                 continue
-        return _Stream(httpcore.SyncBackend().connect_tcp(last, port, _remaining(timeout)))
+        return connect(last)
 
 
 def _addresses(host: str, port: int) -> list[str]:
@@ -129,5 +138,5 @@ class GuardedTransport(httpx.HTTPTransport):
             max_connections=None,
             max_keepalive_connections=IDLE_CONNECTIONS,
             keepalive_expiry=KEEP_ALIVE_SECONDS,
-            network_backend=_Network(may_be_private),
+            network_backend=_Network(tls, may_be_private),
         )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from math import ceil
+from math import ceil, inf
 
 import msgspec
 import sqlalchemy as sa
@@ -12,7 +12,7 @@ from bot.windows import CANDIDATE_AGE
 from engine.posts import Post
 from storage.people import usage
 
-HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -33,11 +33,21 @@ class Share:
         usage.add(connection, subscriber_id, self.at(now), amount)
 
 
+class SpareShare(Share):
+    """Binds only while someone else has lately had a use for the same thing."""
+
+    LATELY = timedelta(minutes=5)
+
+    def left(self, connection: sa.Connection, subscriber_id: int, now: datetime) -> float:
+        left = super().left(connection, subscriber_id, now)
+        return left if left > 0 or usage.by_others(connection, subscriber_id, self.name, now - self.LATELY) else inf
+
+
 POSTS_AN_HOUR = Share("posts_hour", 5_000, HOUR)
 POSTS_A_DAY = Share("posts_day", 20_000, DAY)
 POLLING_SECONDS = Share("polling", 600, HOUR)
 # Of the processes that serve chats. Further requests run with the background work.
-CHAT_SECONDS = {"cpu": Share("chat_cpu", 20, HOUR), "network": Share("chat_network", 60, HOUR)}
+CHAT_SECONDS = {"cpu": SpareShare("chat_cpu", 1.5, MINUTE), "network": SpareShare("chat_network", 10, MINUTE)}
 
 ACCOUNT_POSTS_A_DAY = 1_000
 BYTES_PER_POST = 2_000

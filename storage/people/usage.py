@@ -32,6 +32,11 @@ def used(connection: sa.Connection, subscriber_id: int, period: Period) -> float
     return connection.scalar(query) or 0.0
 
 
+def by_others(connection: sa.Connection, subscriber_id: int, share: str, since: datetime) -> bool:
+    others = sa.exists().where(usage.c.share == share, usage.c.since >= since, usage.c.subscriber_id != subscriber_id)
+    return bool(connection.scalar(sa.select(others)))
+
+
 def add(connection: sa.Connection, subscriber_id: int, period: Period, amount: float) -> None:
     """Nothing is noted for someone who has left meanwhile."""
     present = sa.select(subscribers.c.id).filter_by(id=subscriber_id).with_for_update(read=True, key_share=True)

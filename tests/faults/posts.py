@@ -11,12 +11,17 @@ quarry river saddle tunnel umbrella valley window yellow bridge castle desert fe
 AUTHORS = 30
 
 
+def sentence(chance, words=7):
+    name = chance.choice(NAMES)
+    return f"News from {name} about the {' '.join(chance.sample(WORDS * (words // len(WORDS) + 1), words))}"
+
+
 def write_posts(path, now, readers, days_ahead):
     """Each post's text ends with its own mark, such as `(no17)`."""
     chance, posts = random.Random(0), []
 
     def post(author, at, **fields):
-        text = f"News from {chance.choice(NAMES)} about the {' '.join(chance.sample(WORDS, 7))} (no{len(posts)})"
+        text = f"{sentence(chance)} (no{len(posts)})"
         posts.append({"id": str(len(posts)), "author": author, "created_at": at.isoformat(), "text": text, **fields})
         return posts[-1]
 

@@ -239,6 +239,20 @@ def test_failing_and_endless_units_neither_spin_nor_block_the_rest(app):
     assert {runs[str(number)] for number in range(30)} == {1}
 
 
+def test_long_units_of_one_job_do_not_alternate_with_each_short_unit_of_another(app):
+    due, order = {"long": list("ab"), "short": list("0123")}, []
+
+    def run(unit):
+        order.append(unit.job)
+        due[unit.job].remove(unit.key)
+        if unit.job == "long":
+            time.sleep(0.5)
+
+    with running(app, [Scheduler(app, "scheduler", [job(name, due[name], None) for name in due], 1, run)]):
+        eventually(lambda: len(order) == 6)
+    assert order == ["long", *["short"] * 4, "long"]
+
+
 def test_a_change_starts_new_work_at_once_but_not_what_is_already_running(app):
     due, started, release = ["slow"], [], Event()
 

@@ -121,4 +121,5 @@ def _attached(given: list[tuple[str, str]]) -> list[tuple[str, str]]:
 def _counts(counts: Counts | None) -> Counts | None:
     if counts is None:
         return None
-    return Counts(*(one if 0 <= one <= MAX_COUNT else 0 for one in (counts.likes, counts.reposts, counts.replies)))
+    given = (counts.likes, counts.reposts, counts.replies)
+    return Counts(*(one if type(one) is int and 0 <= one <= MAX_COUNT else 0 for one in given))

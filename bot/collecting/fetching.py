@@ -187,6 +187,7 @@ class _Fetch:
                 admitted = [self._admit(connection, reading, now) for reading in readings]
                 pages = [page for reading in readings for page in reading.pages]
                 posts.save(connection, (post for kept, _ in admitted for post in kept), now)
+                posts.save_listed(connection, (page.listing for page in pages if page.listing), now)
                 accounts.save(connection, (page.account for page in pages if page.account))
                 posts.withdraw(connection, (old for page in pages for old in page.withdrawn))
                 cursors.save(connection, (cursor for _, cursor in admitted))

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import msgspec
 
 from bot.sources.source import FetchedPage
+from engine.gate import storable
 from engine.posts import Account, Post
+from engine.revisions import Listing
 
 MAX_PAGES = 50
 """Of one pass: a server may page for ever through posts that cannot be used."""
@@ -40,6 +42,8 @@ class Batch:
     resume: str
     """Where older items follow; empty if they are not wanted or there are none."""
     account: Account | None
+    listing: Listing | None
+    """Of the newest page only."""
 
 
 def walk(read: Callable[[Position], Batch], position: Position, limit: int) -> Iterator[FetchedPage]:
@@ -51,9 +55,9 @@ def walk(read: Callable[[Position], Batch], position: Position, limit: int) -> I
             count += len(batch.posts)
             top = position.top or batch.top
             if batch.resume not in ("", position.resume) and count < limit and number < MAX_PAGES:
-                position = msgspec.structs.replace(position, top=top, resume=batch.resume)
+                position = msgspec.structs.replace(position, top=top, resume=storable(batch.resume))
             else:
                 position = msgspec.structs.replace(position, mark=top or position.mark, top="", resume="")
-            yield FetchedPage(batch.posts, msgspec.json.encode(position).decode(), batch.account)
+            yield FetchedPage(batch.posts, msgspec.json.encode(position).decode(), batch.account, listing=batch.listing)
             if not position.resume:
                 break

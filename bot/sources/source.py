@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal, Protocol
 
 from engine.posts import Account, Post
+from engine.revisions import Listing
 
 Problem = Literal[
     "not_found",
@@ -35,6 +36,8 @@ class FetchedPage:
     """The fetched account as it is named now, if the answer says."""
     withdrawn: Sequence[str] = ()
     """Ids of posts that these replace, as edits do."""
+    listing: Listing | None = None
+    """Shows which posts that were read before have been edited, liked or unshared since."""
 
 
 class Source(Protocol):

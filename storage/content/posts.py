@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from engine.gate import bounded_key, bounded_post
+from engine.gate import EARLIEST, bounded_key, bounded_post
 from engine.posts import Account, Post
 from engine.provenance import speaks_for, under_its_author
 from engine.revisions import Listing, is_edited, revised
@@ -97,8 +97,12 @@ def save_listed(connection: sa.Connection, listings: Iterable[Listing], now: dat
         listed = [row["body"] for row in _public_rows(listing.posts, now)]
         changed += _revise(connection, listed, now)
         if listing.whole_after:
+            since = min(max(listing.whole_after, EARLIEST), now)
             shared = (written_by([listing.author]), posts.c.original_id != posts.c.id, posts.c.has_text)
-            lacking = (posts.c.created_at > listing.whole_after, posts.c.id.not_in([post.id for post in listed]))
+            lacking = (
+                posts.c.created_at > since,
+                posts.c.id.not_in([post.id for post in listed]),
+            )
             changed += _rewrite(connection, sa.and_(*shared, *lacking), _without_text, has_text=False)
     note_changed(connection, changed)
 

@@ -116,9 +116,13 @@ class View(Struct, rename="camel"):
     embed: Any = None
     embeds: list[Any] = []
     labels: list[Label] = []
-    like_count: int = 0
-    repost_count: int = 0
-    reply_count: int = 0
+    like_count: Any = 0
+    repost_count: Any = 0
+    reply_count: Any = 0
+
+    def __post_init__(self) -> None:
+        if self.uri.split("/")[2] != self.author.did:
+            raise ValueError("A post is in its writer's own repository.")
 
     @property
     def content(self) -> Record:
@@ -203,7 +207,7 @@ def to_post(item: Item) -> Post:
         text=text,
         lang=(view.content.langs or [""])[0].partition("-")[0].lower(),
         url=_page(view.uri),
-        quote_of=_reference(quoted, _quoted_text(quoted)) if quoted else None,
+        quote_of=_reference(quoted, _quoted_text(quoted)) if quoted else _unavailable(embed),
         reply_to=_answered(item),
         mentioned=tuple(mentioned),
         links=tuple(Link(url, title) for url, title in links.items()),
@@ -230,6 +234,13 @@ def _quoted(embed: Embed) -> View | None:
     """None also if it is deleted, blocked or detached, or is a list or a feed."""
     record = embed.record or {}
     return next((view for view in well_formed([record.get("record", record)], View) if not view.hidden), None)
+
+
+def _unavailable(embed: Embed) -> Reference | None:
+    """A quoted post that is deleted, blocked, detached or hidden leaves only its URI."""
+    record = embed.record or {}
+    uris = (one.uri for one in well_formed([record.get("record", record)], Pointer))
+    return next((Reference(post_id(uri), Profile(uri.split("/")[2]).account(), gone=True) for uri in uris), None)
 
 
 def _quoted_text(view: View) -> str:

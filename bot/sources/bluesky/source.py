@@ -10,7 +10,9 @@ from bot.sources.bluesky.posts import Item, Profile, View, post_uri, to_post
 from bot.sources.http.client import Web, well_formed
 from bot.sources.paging import MAX_PAGES, Batch, Position, walk
 from bot.sources.source import FetchedPage, SourceError
+from engine.gate import EARLIEST
 from engine.posts import Account, local_id
+from engine.revisions import Listing
 from storage.database.schema import chunks
 
 T = TypeVar("T")
@@ -87,11 +89,16 @@ class Bluesky:
         # A post that reached Bluesky late is filed among older ones, so what counts as new is its arrival.
         new = [item for item in items if not mark or item.arrived_at > mark]
         ended = items and (items[-1].posted_at < since or items[-1] not in new)
+        listing = None
+        if mark and not position.resume and (items or not page.cursor):
+            shown = [to_post(item) for item in items if not item.post.hidden]
+            listing = Listing(account.key, shown, items[-1].posted_at if page.cursor else EARLIEST)
         return Batch(
             posts=[to_post(item) for item in new if item.posted_at >= since and not item.post.hidden],
             top=max(item.arrived_at for item in new).isoformat() if new else "",
             resume="" if ended else page.cursor or "",
             account=_readable(items[0].owner) if items else None,
+            listing=listing,
         )
 
     def _call(self, method: str, shape: type[T], **params: Any) -> T:

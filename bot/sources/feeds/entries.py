@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bot.sources.feeds import parser
-from bot.sources.feeds.dates import entry_time
 from bot.sources.http.client import Answer
 from bot.sources.markup import parse_html, text_of
 from bot.sources.source import SourceError
 from engine.posts import Account, Link, Media, Post
+from engine.provenance import entry_id
 from engine.text.links import web_link
 
 MAX_ENTRIES = 500
@@ -42,9 +42,9 @@ class Feed:
     """By `fingerprint` of what identifies each, newest first."""
 
 
-def fingerprint(text: str | bytes, length: int = 12) -> str:
+def fingerprint(text: str | bytes) -> str:
     content = text.encode(errors="replace") if isinstance(text, str) else text
-    return hashlib.sha256(content).hexdigest()[:length]
+    return hashlib.sha256(content).hexdigest()[:12]
 
 
 def parse_feed(answer: Answer, trusted: bool) -> Feed | None:
@@ -59,10 +59,15 @@ def parse_feed(answer: Answer, trusted: bool) -> Feed | None:
     return Feed(
         title=_shortened(_line(parsed["feed"].get("title_detail")), TITLE_LENGTH),
         site=web_link(parsed["feed"].get("link"), base),
-        lang=re.split("[-_]", str(parsed["feed"].get("language") or ""))[0].strip().lower(),
+        lang=parsed["lang"],
         base=base,
         entries=_identified(newest_first),
     )
+
+
+def entry_time(entry: Any, now: datetime) -> datetime:
+    """No later than `now`, which also stands in for a date that is missing or cannot be read."""
+    return min(entry["time"] or now, now)
 
 
 def entry_post(feed: Feed, key: str, author: Account, now: datetime) -> Post | None:
@@ -80,7 +85,7 @@ def entry_post(feed: Feed, key: str, author: Account, now: datetime) -> Post | N
     url = web_link(entry.get("feedburner_origlink") or entry.get("link"), "" if guessed else feed.base)
     discussion = web_link(footer["discussion"] if footer else "")
     return Post(
-        id=f"feed:{fingerprint(author.key, 16)}/{key}",
+        id=entry_id(author.key, key),
         author=author,
         created_at=entry_time(entry, now),
         text=text,

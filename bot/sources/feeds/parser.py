@@ -10,8 +10,9 @@ from functools import partial
 from typing import Any, Literal
 
 import feedparser
-from feedparser.encodings import convert_to_utf8
+from w3lib.encoding import html_to_unicode
 
+from bot.sources.dates import read_date
 from bot.sources.work_limits import become_heavy, check_time, seconds_left
 from engine.processes import start_process
 
@@ -22,10 +23,13 @@ MAX_EXPANSION = 8 * 2**20
 MAX_SECONDS = 20
 HARMLESS_BYTES = 4096
 
+# On a line of its own, since feedparser's search of the first line for an encoding can take cubic time.
+_DECLARATION, _UTF_8 = re.compile(r"\A\s*<\?xml\s[^<>]*>"), b'<?xml version="1.0" encoding="utf-8"?>\n'
+_NUMBERED = re.compile(r"&#(?:x([0-9a-f]+)|([0-9]+));", re.I)
 _ENTITY = re.compile(rb"<!ENTITY[^\"]{0,200}\"([^\"]*)")
 
 Outcome = dict[str, Any] | Literal["no feed", "too large", "too damaged"]
-"""A feed has the keys `feed` and `entries`, as feedparser gives them."""
+"""A feed has the keys `feed` and `entries`, as feedparser gives them, and `lang`. Each entry has a `time` or None."""
 
 
 def parse(body: bytes, content_type: str, trusted: bool) -> Outcome:
@@ -40,9 +44,17 @@ def parse(body: bytes, content_type: str, trusted: bool) -> Outcome:
         return "too large"
 
 
+def _whole(reference: re.Match[str]) -> str:
+    """feedparser gives up on a whole document over a reference to half a character, or to none."""
+    digits = (reference[1] or reference[2]).lstrip("0")[:8] or "0"
+    number = int(digits, 16 if reference[1] else 10)
+    return "\ufffd" if 0xD800 <= number <= 0xDFFF or number > 0x10FFFF else reference[0]
+
+
 def _parse(body: bytes, content_type: str) -> Outcome:
     try:
-        content = convert_to_utf8({"content-type": content_type}, body, {})
+        text = _NUMBERED.sub(_whole, _DECLARATION.sub("", html_to_unicode(content_type, body)[1]))
+        content = _UTF_8 + text.encode(errors="replace")
         if not re.search(rb"<(?:\w+:)?(?:rss|feed|RDF)[\s>]", content, re.I):
             return "no feed"
         longest_entity = max(map(len, _ENTITY.findall(content)), default=0)
@@ -57,4 +69,11 @@ def _parse(body: bytes, content_type: str) -> Outcome:
         )
     except (ValueError, LookupError, OverflowError, AttributeError, TypeError, AssertionError, RecursionError):
         return "too damaged"
-    return {"feed": parsed.feed, "entries": parsed.entries} if parsed.entries or parsed.get("version") else "no feed"
+    if not parsed.entries and not parsed.get("version"):
+        return "no feed"
+    lang = re.split("[-_]", str(parsed.feed.get("language") or ""))[0].strip().lower()
+    for entry in parsed.entries:
+        # feedparser's own reading of a date is often a guess. As a plain dict, an entry warns of no old names.
+        written = (dict(entry).get(name) for name in ("published", "updated"))
+        entry["time"] = next(filter(None, (read_date(one, lang) for one in written if isinstance(one, str))), None)
+    return {"feed": parsed.feed, "entries": parsed.entries, "lang": lang}

@@ -7,14 +7,16 @@ import msgspec
 from msgspec.structs import replace
 
 from bot.app import Clock
-from bot.sources.feeds.dates import entry_time
 from bot.sources.feeds.defaults import DEFAULT_FEEDS, feed_account
-from bot.sources.feeds.entries import Feed, entry_post, fingerprint, parse_feed
+from bot.sources.feeds.entries import Feed, entry_post, entry_time, fingerprint, parse_feed
 from bot.sources.http.client import Answer, Web
 from bot.sources.http.guard import UnknownHost
 from bot.sources.markup import parse_html
 from bot.sources.source import FetchedPage, SourceError
-from engine.posts import Account, Post, local_id
+from bot.windows import CANDIDATE_AGE
+from engine.gate import bounded_account, bounded_key, feed_address
+from engine.posts import Account, Post
+from engine.revisions import Listing
 from engine.text.links import web_link
 
 MAX_GUESSES = 3
@@ -52,10 +54,11 @@ class Feeds:
             answer, feed = self._discover(self._download(address, {}, trusted), trusted)
         except UnknownHost as error:
             raise SourceError("not_found", str(error)) from None
-        return _named(feed_account(address if trusted else answer.permanent_url), feed)
+        moved = feed_account(answer.permanent_url)
+        return _named(feed_account(address) if trusted or bounded_key(moved.key) != moved.key else moved, feed)
 
     def fetch(self, account: Account, cursor: str, since: datetime, limit: int) -> Iterator[FetchedPage]:
-        last, url = msgspec.json.decode(cursor or "{}", type=_Cursor), local_id(account.key)
+        last, url = msgspec.json.decode(cursor or "{}", type=_Cursor), feed_address(account)
         conditions = {"If-None-Match": last.etag, "If-Modified-Since": last.modified}
         location = last.location or url
         trusted = url in self._operators and _same_server(location, url)
@@ -71,6 +74,10 @@ class Feeds:
         posts = [
             _not_before(last.read_at, post) for key in new[:limit] if (post := entry_post(feed, key, account, now))
         ]
+        known = [
+            key for key, entry in feed.entries.items() if key in seen and now - entry_time(entry, now) < CANDIDATE_AGE
+        ]
+        listing = Listing(account.key, [post for key in known[:limit] if (post := entry_post(feed, key, account, now))])
         validators = {name.lower(): value.decode("latin-1") for name, value in answer.headers.raw}
         current = _Cursor(
             location="" if answer.permanent_url == url else answer.permanent_url,
@@ -80,7 +87,7 @@ class Feeds:
             seen=list(dict.fromkeys([*feed.entries, *last.seen]))[:REMEMBERED],
             read_at=now,
         )
-        yield FetchedPage(posts, msgspec.json.encode(current).decode(), account)
+        yield FetchedPage(posts, msgspec.json.encode(current).decode(), account, listing=listing)
 
     def follows(self, account: Account, limit: int) -> list[Account]:
         return []
@@ -128,7 +135,7 @@ def _same_server(url: str, other: str) -> bool:
 
 
 def _named(account: Account, feed: Feed) -> Account:
-    return Account(account.key, "", feed.title or account.name, feed.site or account.url)
+    return bounded_account(Account(account.key, "", feed.title or account.name, feed.site or account.url))
 
 
 def _feed_in(answer: Answer, trusted: bool) -> Feed:

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from bot.lines import read_records
+from bot.sources.dates import read_date
 from engine.posts import Account, Counts, Link, Media, Post, Reference
 
 SOURCE = "file"
@@ -29,6 +30,7 @@ class _Reference(Struct):
     text: str | None = None
     author_name: str | None = None
     url: str | None = None
+    gone: bool | None = None
 
 
 class _Link(Struct):
@@ -118,7 +120,7 @@ def _reference(given: _Reference | None) -> Reference | None:
     if given is None:
         return None
     author = account(given.author, given.author_name or "")
-    return Reference(post_id(given.id), author, given.text or "", given.url or "")
+    return Reference(post_id(given.id), author, given.text or "", given.url or "", gone=bool(given.gone))
 
 
 def _counts(given: _Counts | None) -> Counts | None:
@@ -146,20 +148,10 @@ def _from_unix(number: float) -> datetime:
 
 
 def _spelt_time(written: str) -> datetime:
-    from dateutil import parser
-
     if re.fullmatch(r"\d{9,13}", written):
         return _from_unix(int(written))
     if (numbers := _DAY_OR_MONTH_FIRST.match(written)) and len({*map(int, numbers.groups())} & {*range(13)}) == 2:
         raise ValueError(f"created_at {written!r} could have the day or the month first; {_ADVICE}")
-
-    def zone(name: str | None, offset: int | None) -> int | None:
-        if name and offset is None:
-            raise ValueError
-        return offset
-
-    try:
-        # The year 1 shows that the text named none.
-        return parser.parse(written, default=datetime(1, 1, 1), tzinfos=zone)  # noqa: DTZ001
-    except (ValueError, OverflowError):
-        raise ValueError(f"created_at {written!r} is not a time; {_ADVICE}") from None
+    if moment := read_date(written):
+        return moment
+    raise ValueError(f"created_at {written!r} is not a time; {_ADVICE}")

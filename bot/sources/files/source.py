@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from threading import Lock
+from zlib import crc32
 
 import msgspec
 
@@ -54,9 +55,9 @@ class FileSource:
         timeline = self._current().get(account.key, [])
         first = bisect_left(timeline, since, key=lambda entry: entry.at)
         end = bisect_right(timeline, self._now(), key=lambda entry: entry.at)
-        # Lines may be added in any order, so "nothing new" is told by the count and not by the newest time.
+        # Lines may be added in any order or changed, so "nothing new" is told by all of them.
         newest = timeline[end - 1].post if end else None
-        if cursor != (seen := f"{end}:{newest.id}" if newest else ""):
+        if cursor != (seen := f"{end}:{crc32(b''.join(entry.packed for entry in timeline[:end]))}" if end else ""):
             posts = [entry.post for entry in timeline[max(first, end - limit) : end]]
             yield FetchedPage(posts, seen, newest.author if newest else None)
 

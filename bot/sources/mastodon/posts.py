@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from bot.sources.markup import parse_html, text_of, with_title
 from engine.posts import UNKNOWN_AUTHOR, Account, Counts, Link, Media, Post, Reference
+from engine.provenance import under_its_author
 from engine.text.links import web_link
 
 LocalId = Annotated[str, Meta(pattern=r"^[0-9A-Za-z]{1,64}$")]
@@ -103,9 +104,10 @@ class Status(Struct):
     media_attachments: list[Attachment] = []
     card: PreviewCard | None = None
     poll: Poll | None = None
-    favourites_count: int = 0
-    reblogs_count: int = 0
-    replies_count: int = 0
+    # A count that is no number does not cost the post: the gate drops it.
+    favourites_count: Any = 0
+    reblogs_count: Any = 0
+    replies_count: Any = 0
 
     @property
     def shown(self) -> bool:
@@ -139,7 +141,7 @@ def to_post(status: Status, owner: Account, origin: str, now: datetime) -> Post:
         text=text,
         lang=(original.language or "").partition("-")[0].lower(),
         url=_page(original),
-        quote_of=_reference(quoted, origin, _quoted_text(quoted)) if quoted else None,
+        quote_of=_reference(quoted, origin, _quoted_text(quoted)) if quoted else _unavailable(original, origin),
         mentioned=tuple(person.account(origin) for person in original.mentions),
         links=tuple(Link(url, title) for url, title in links.items()),
         media=tuple(
@@ -151,8 +153,11 @@ def to_post(status: Status, owner: Account, origin: str, now: datetime) -> Post:
         counts=Counts(original.favourites_count, original.reblogs_count, original.replies_count),
     )
     if status.reblog:
-        return replace(post, repost_of=_reference(original, origin))
-    return replace(post, reply_to=_answered(status, post, origin))
+        post = replace(post, repost_of=_reference(original, origin))
+    else:
+        post = replace(post, reply_to=_answered(status, post, origin))
+    # Any server can say that its account has moved to this one, whose own readers must not lose the post.
+    return post if status.account.account(origin).key == owner.key else under_its_author(post)
 
 
 def _page(status: Status) -> str:
@@ -161,6 +166,12 @@ def _page(status: Status) -> str:
 
 def _reference(status: Status, origin: str, text: str = "") -> Reference:
     return Reference(status.post_id(origin), status.account.account(origin), text, _page(status), status.created_at)
+
+
+def _unavailable(status: Status, origin: str) -> Reference | None:
+    """Mastodon names neither the post nor its writer when a quote is not accepted, or its original is gone."""
+    is_quote = status.quote and status.quote.state
+    return Reference(f"{status.post_id(origin)}/quote", UNKNOWN_AUTHOR, gone=True) if is_quote else None
 
 
 def _quoted_text(status: Status) -> str:

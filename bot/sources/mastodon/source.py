@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -18,17 +18,23 @@ from bot.sources.mastodon.posts import Person, Status, host_of, to_post
 from bot.sources.paging import MAX_PAGES, Batch, Position, walk
 from bot.sources.source import FetchedPage, SourceError
 from bot.sources.work_limits import Threads
+from engine.gate import EARLIEST
 from engine.posts import Account, local_id
+from engine.revisions import Listing
 from storage.database.schema import chunks
 
 PAGE_SIZE = 40
+SMALLEST_PAGE = 20
+"""What any server sends at once, if it has that many."""
 FOLLOWS_PAGE_SIZE = 80
 IDS_PER_REQUEST = 20
 MAX_HOPS = 4
 """Servers asked for one account: the one named, its home, and those that it has moved to."""
 SERVERS_AT_ONCE = 8
 
-_STATUS_URI = re.compile(r"mastodon:(https?://[^/]+)/(?:ap/)?users/[^/]+/statuses/(\d+)(?:/activity)?")
+_STATUS_URI = re.compile(
+    r"mastodon:(?:[^/@]+@[^/]+/)?(https?://[^/]+)/(?:ap/)?users/[^/]+/statuses/(\d+)(?:/activity)?"
+)
 
 
 class _Failure(Struct):
@@ -93,17 +99,17 @@ class Mastodon:
 
     def gone(self, post_ids: Sequence[str]) -> set[str]:
         """A server that is down, or that is not Mastodon, cannot say: its posts stay, and the others are checked."""
-        by_server: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        by_server: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for post in post_ids:
             if found := _STATUS_URI.fullmatch(post):
-                by_server[found[1]][found[2]] = post
+                by_server[found[1]][found[2]].append(post)
         gone: set[str] = set()
         with Threads(SERVERS_AT_ONCE) as pool:
             for posts, missing in zip(by_server.values(), pool.map(self._missing, by_server.items()), strict=True):
-                gone.update(posts[number] for number in missing)
+                gone.update(post for number in missing for post in posts[number])
         return gone
 
-    def _missing(self, server: tuple[str, dict[str, str]]) -> set[str]:
+    def _missing(self, server: tuple[str, Iterable[str]]) -> set[str]:
         origin, numbers = server
         missing: set[str] = set()
         try:
@@ -126,20 +132,28 @@ class Mastodon:
 
     def _read(self, account: Account, named: Account | None, position: Position, since: datetime) -> Batch:
         # Alone, since_id can skip posts; paging down from the newest with max_id reaches them all.
-        bounds = {"since_id": position.mark, "max_id": position.resume}
+        # The newest page is read whole, since it shows what has become of the posts that were read before.
+        bounds = {"since_id": position.resume and position.mark, "max_id": position.resume}
         params = {"limit": PAGE_SIZE, **{name: value for name, value in bounds.items() if value}}
         answer = _checked(self._web.get(f"{position.timeline}/statuses", params))
         origin, items = position.timeline.partition("/api/")[0], answer.expect(list[Any])
         statuses = [status for status in well_formed(items, Status) if "@" not in status.account.acct]
         if statuses:
             account = named = replace(_readable(statuses[0].account).account(origin), key=account.key)
-        more = statuses and (answer.next_page or len(items) >= PAGE_SIZE) and statuses[-1].created_at >= since
-        wanted = [status for status in statuses if status.shown and status.created_at >= since]
+        new = [status for status in statuses if _order(status.id) > _order(position.mark)]
+        is_full = answer.next_page or len(items) >= PAGE_SIZE
+        more = new and is_full and new[-1] is statuses[-1] and new[-1].created_at >= since
+        posts = {status.id: to_post(status, account, origin, self._now()) for status in statuses if status.shown}
+        listing = None
+        if position.mark and not position.resume and (statuses or not items):
+            is_all = not statuses or (not is_full and len(items) < SMALLEST_PAGE)
+            listing = Listing(account.key, list(posts.values()), EARLIEST if is_all else statuses[-1].created_at)
         return Batch(
-            posts=[to_post(status, account, origin, self._now()) for status in wanted],
-            top=statuses[0].id if statuses else "",
-            resume=statuses[-1].id if more else "",
+            posts=[posts[status.id] for status in new if status.shown and status.created_at >= since],
+            top=new[0].id if new else "",
+            resume=new[-1].id if more else "",
             account=named,
+            listing=listing,
         )
 
     def _find(self, address: str) -> _Home:
@@ -171,6 +185,11 @@ class Mastodon:
         if refusal.status in (401, 403):
             raise SourceError("protected", f"{domain} does not let this bot read it (HTTP {refusal.status}).")
         raise SourceError("not_found", f"{domain} is not a Mastodon server, or has no such account.")
+
+
+def _order(status_id: str) -> tuple[int, str]:
+    """As Mastodon's API guidelines say to sort ids."""
+    return len(status_id), status_id
 
 
 def _origin(url: httpx.URL) -> str:

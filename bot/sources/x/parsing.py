@@ -87,10 +87,13 @@ class Context:
     by_handle: dict[str, Account] = field(default_factory=dict)
     stored: dict[str, Post] = field(default_factory=dict)
     """Originals of reposts that were paid for earlier, by X's id."""
+    unavailable: set[str] = field(default_factory=set)
+    """Ids that X says are deleted, protected or suspended."""
 
     def add(self, answer: Answer[Any]) -> None:
         tweets = [*answer.extras.tweets, *answer.extras.posts, *(answer.data or ())]
         self.tweets |= {tweet.id: tweet for tweet in tweets}
+        self.unavailable |= {one.resource_id or str(one.value) for one in answer.errors if one.problem != "unavailable"}
         self.pictures |= {picture.media_key: picture for picture in answer.extras.media}
         mentions = (one for tweet in tweets if tweet.whole.entities for one in tweet.whole.entities.mentions or ())
         self.know(account(one.id, one.username) for one in mentions if one.id and one.username)
@@ -184,7 +187,7 @@ def _quoted(tweet: Tweet, context: Context) -> Reference | None:
         writer = context.who(quoted.author_id, referred_handle(tweet))
         return Reference(key(quoted_id), writer, _text(quoted), post_url(writer, quoted_id), quoted.created_at)
     writer = context.who("", referred_handle(tweet))
-    return Reference(key(quoted_id), writer, url=post_url(writer, quoted_id))
+    return Reference(key(quoted_id), writer, url=post_url(writer, quoted_id), gone=quoted_id in context.unavailable)
 
 
 def _answered(tweet: Tweet, author: Account, context: Context) -> Reference | None:

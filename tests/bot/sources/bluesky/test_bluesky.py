@@ -88,7 +88,7 @@ def test_a_quoted_link_card_gives_its_title(reader, ada, bo):
     [
         {
             "$type": "app.bsky.embed.record#view",
-            "record": {"uri": "at://did:plc:a/app.bsky.feed.post/1", "detached": True},
+            "record": {"uri": "at://did:plc:a/app.bsky.graph.list/1", "name": "Astronomers"},
         },
         {"$type": "app.bsky.embed.hologram#view", "items": 7},
     ],

@@ -1,0 +1,134 @@
+"""Each parser as a function from a random generator to the posts that it makes of an arbitrary document."""
+
+import io
+import json
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from xml.sax.saxutils import escape
+
+import httpx
+import msgspec
+
+from bot.conversation.parsing import export_format
+from bot.json_repair import mended
+from bot.sources.archive.reader import read_archive
+from bot.sources.bluesky.source import Bluesky
+from bot.sources.feeds.source import Feeds
+from bot.sources.files.post_file import read_posts
+from bot.sources.http.client import Answer
+from bot.sources.mastodon.source import Mastodon
+from bot.sources.source import SourceError
+from bot.sources.x import parsing
+from bot.sources.x.source import Tweets
+from engine.errors import InputError
+from engine.gate import EARLIEST
+from tests.fuzzing import samples
+from tests.fuzzing.mutations import as_json, damaged, mutated
+from tests.fuzzing.samples import NOW
+
+FEED_URL = "https://a.example/feed"
+
+
+class Canned:
+    """Stands in for the HTTP client, with an answer for each last part of a path. It opens no socket."""
+
+    def __init__(self, bodies, content_type="application/json"):
+        self.bodies, self.headers = bodies, httpx.Headers({"Content-Type": content_type.encode(errors="replace")})
+
+    def origin(self, host):
+        return f"https://{host}"
+
+    def get(self, url, params=None, headers=None, trusted=False):
+        name = url.partition("?")[0].replace(".", "/").rpartition("/")[2]
+        try:
+            parsed = httpx.URL(url)
+        except (httpx.InvalidURL, ValueError):
+            raise SourceError("refused", "That does not lead to a valid web address.") from None
+        return Answer(
+            url, 200 if name in self.bodies else 404, parsed, url, self.headers, self.bodies.get(name, b""), ""
+        )
+
+
+def _answers(random, sample):
+    return Canned({name: damaged(random, json.dumps(one).encode()) for name, one in mutated(random, sample).items()})
+
+
+def _read(source, address):
+    """Twice, so that the cursor that the server shaped is used too."""
+    account, cursor, posts = source.resolve(address), "", []
+    for _ in range(2):
+        for page in source.fetch(account, cursor, EARLIEST, 8):
+            posts, cursor = [*posts, *page.posts], page.cursor
+    with suppress(SourceError):
+        source.follows(account, 1)
+        source.gone([key for post in posts for key in post.shown_ids])
+    return posts
+
+
+def mastodon(random):
+    return _read(Mastodon(_answers(random, samples.MASTODON), lambda: NOW), "eve@m.example")
+
+
+def bluesky(random):
+    return _read(Bluesky(_answers(random, samples.BLUESKY), "https://b.example"), "eve.example")
+
+
+def feed(random):
+    def filled(template, values, **more):
+        values = values if isinstance(values, dict) else {}
+        quoted = escape if random.random() < 0.8 else str
+        names = {*samples.FEED, *samples.FEED["entries"][0]}
+        return template.format(**{name: quoted(str(values.get(name, ""))) for name in names} | more)
+
+    values, (whole, entry) = mutated(random, samples.FEED), random.choice([samples.RSS, samples.ATOM])
+    entries = values["entries"] if isinstance(values["entries"], list) else []
+    document = filled(whole, values, entries="".join(filled(entry, one) for one in entries))
+    encoding = random.choice(["utf-8"] * 8 + ["utf-16", "utf-32-be"])
+    web = Canned({"feed": damaged(random, document.encode(encoding, "surrogatepass"))}, str(values["type"]))
+    # As the operator's feed, it is parsed in this process.
+    return _read(Feeds(web, lambda: NOW, [FEED_URL]), FEED_URL)
+
+
+def x(random):
+    try:
+        answer = msgspec.json.decode(mended(as_json(random, samples.X)), type=Tweets)
+    except (msgspec.MsgspecError, UnicodeDecodeError):
+        return []
+    context = parsing.Context()
+    context.add(answer)
+    return [post for one in answer.data or () if (post := parsing.post_of(one, parsing.account(1, "eve"), context))]
+
+
+def post_file(random):
+    with TemporaryDirectory() as folder:
+        lines = "\n".join(map(json.dumps, mutated(random, samples.POST_FILE)))
+        (path := Path(folder, "posts.jsonl")).write_bytes(damaged(random, lines.encode()))
+        return list(read_posts(path))
+
+
+def archive(random):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as packed:
+        for name, records in mutated(random, samples.ARCHIVE).items():
+            opening = f"window.YTD.{name.replace('-', '_')}.part0 = "
+            packed.writestr(zipfile.ZipInfo(f"data/{name}.js"), opening + json.dumps(records))
+    read = read_archive(damaged(random, content.getvalue()))
+    return [*read.posts, *read.likes]
+
+
+def export(random):
+    document = export_format.read(as_json(random, samples.EXPORT))
+    return [*document.uploaded_posts, *document.uploaded_likes]
+
+
+PARSERS = {one.__name__: one for one in (bluesky, mastodon, feed, x, post_file, archive, export)}
+UPLOADS = ("archive", "export")
+
+
+def posts_from(name, random):
+    """A parser may refuse a document with one of the project's errors, and in no other way."""
+    try:
+        return PARSERS[name](random)
+    except (SourceError, InputError):
+        return []

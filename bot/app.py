@@ -10,6 +10,8 @@ import sqlalchemy as sa
 from bot.settings import Settings
 from engine.errors import InputError
 from storage.database.connection import open_database
+from storage.database.scratch import clear_leftovers
+from storage.people import visitors
 
 Clock = Callable[[], datetime]
 
@@ -27,13 +29,19 @@ class App:
     """Closes, when the process ends, what is entered on it."""
 
 
-@contextmanager
-def open_base(settings: Settings, now: Clock = system_clock) -> Iterator[App]:
+def prepare_home(settings: Settings) -> None:
     try:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot create QUARTILE_HOME at {settings.home}: {error.strerror}.") from error
+    clear_leftovers(settings.home)
+
+
+@contextmanager
+def open_base(settings: Settings, now: Clock = system_clock) -> Iterator[App]:
+    prepare_home(settings)
     db = open_database(settings.database)
     with ExitStack() as closing:
         closing.callback(db.dispose)
+        visitors.remove_abandoned(db, settings.home)
         yield App(settings, db, now, closing)

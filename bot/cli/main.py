@@ -2,6 +2,7 @@
 
 import errno
 import io
+import signal
 import sys
 
 import typer
@@ -41,6 +42,8 @@ app.add_typer(people.subscriber_commands, name="subscribers")
 
 def main() -> None:
     tune_process()
+    # As an exception, it lets a command remove its unfinished files.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Posts hold letters that a Windows pipe or an ASCII locale lacks.
         sys.stdout.reconfigure(errors="replace")

@@ -8,8 +8,6 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from uuid import uuid4
 
 from pydantic import SecretStr
 
@@ -33,7 +31,8 @@ from bot.wiring import open_app
 from engine.errors import InputError
 from engine.posts import Account, Post, source_of
 from storage.content import accounts, annotations, posts
-from storage.people import interests, subscribers, ties
+from storage.database.scratch import clear_leftovers, scratch_folder
+from storage.people import interests, subscribers, ties, visitors
 
 Progress = Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]]
 _POSTS_PER_STEP = 500
@@ -86,19 +85,20 @@ def _author_in(given: Sequence[Post], name: str) -> _Profile | None:
 
 @contextmanager
 def _scratch(settings: Settings, now: Clock = system_clock) -> Iterator[RuntimeApp]:
-    with TemporaryDirectory(prefix="quartile-") as folder:
+    clear_leftovers(settings.home)
+    with scratch_folder() as folder:
         changes = {
             "database_url": SecretStr(f"sqlite:///{folder}/quartile.db"),
-            "quartile_home": Path(folder),
+            "quartile_home": folder,
             "quartile_knowledge": settings.knowledge_folder,
         }
         with open_app(settings.model_copy(update=changes), now) as app:
             yield app
 
 
-def _subscribe(app: RuntimeApp, profile: _Profile) -> subscribers.Subscriber:
+def _subscribe(app: RuntimeApp, profile: _Profile, chat: str = visitors.PREFIX) -> subscribers.Subscriber:
     with app.db.begin() as connection:
-        subscriber = subscribers.add(connection, f"command:{uuid4().hex}", app.now())
+        subscriber = subscribers.add(connection, chat, app.now())
         role: ties.Role = "chosen" if source_of(profile.account.key) == "feed" else "own"
         ties.add(connection, subscriber.id, role, [profile.account], claimed=True)
         ties.add(connection, subscriber.id, "follows", profile.follows, claimed=True)
@@ -110,17 +110,14 @@ def _subscribe(app: RuntimeApp, profile: _Profile) -> subscribers.Subscriber:
 @contextmanager
 def _visiting(app: RuntimeApp, profile: _Profile) -> Iterator[subscribers.Subscriber]:
     """A subscriber who leaves no row in what may be the bot's own database."""
-    subscriber = _subscribe(app, profile)
-    try:
-        yield subscriber
-    except KeyboardInterrupt as interrupt:
-        # The frames of a statement cut short would keep SQLite's lock, and the removal would wait for it.
-        traceback.clear_frames(interrupt.__traceback__)
-        gc.collect()
-        raise
-    finally:
-        with app.db.begin() as connection:
-            subscribers.remove(connection, subscriber.id)
+    with visitors.visit(app.db, app.settings.home) as chat:
+        try:
+            yield _subscribe(app, profile, chat)
+        except (KeyboardInterrupt, SystemExit) as interrupt:
+            # The frames of a statement cut short would keep SQLite's lock, and the removal would wait for it.
+            traceback.clear_frames(interrupt.__traceback__)
+            gc.collect()
+            raise
 
 
 def _gathered(settings: Settings, name: str, archive: Archive | None, also_tried: str = "") -> _Profile:

@@ -126,6 +126,7 @@ def remove(
 ) -> None:
     """Delete a subscriber and everything stored about them, as their own /delete does."""
     from bot.sources.feeds.defaults import general_feeds
+    from storage.database import wiping
     from storage.people.erasure import erase
 
     with _transaction() as (app, connection):
@@ -133,4 +134,8 @@ def remove(
         if not yes:
             typer.confirm(f"Delete subscriber {found.id} ({found.chat}) for good?", abort=True, err=True)
         erase(connection, found, general_feeds(app.settings.quartile_feeds))
+    # A running bot would do this by itself.
+    wiping.rewrite(app.db)
+    wiping.empty_log(app.db)
+    app.db.dispose()
     typer.echo(f"Deleted subscriber {found.id} ({found.chat}).", err=True)

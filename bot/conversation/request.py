@@ -4,15 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from bot.conversation import limits
 from bot.conversation.app import ChatApp
 from bot.conversation.i18n import Words
 from bot.conversation.turn import Turn
 from bot.messages import Span
 from bot.schedule import local_date
-from storage.messaging import requests
+from storage.messaging import outbox, requests
 from storage.messaging.requests import Request
-from storage.people import subscribers
+from storage.people import erasure, subscribers
 from storage.people.subscribers import Subscriber
 
 
@@ -43,10 +45,14 @@ class RequestContext:
         """Act in a transaction, unless the request has been cancelled or its subscriber deleted."""
         with self.app.db.begin() as connection:
             subscriber = subscribers.lock(connection, self.subscriber.id)
+            if not subscriber:
+                erasure.forget_stray_feeds(connection, self.app.general_feeds)
             if not subscriber or not requests.change(connection, self.request, kind=self.request.kind):
                 return False
             turn = Turn(self.app, connection, subscriber, request_id=self.request.id)
             act(turn)
+            if self.app.request_kinds[self.request.kind].cancel_on_stop:
+                turn.replies = [replace(one, subject=one.subject or outbox.STOPPABLE) for one in turn.replies]
             turn.flush()
         return True
 

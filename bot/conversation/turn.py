@@ -128,5 +128,6 @@ class Turn:
         replies, self.replies = self.replies, []
         if self.features.metered and len(replies) > 1:
             spans = tuple(join((reply.spans for reply in replies), "\n\n"))
-            replies = [Outgoing(spans, attachment=replies[-1].attachment)]
+            subject = next((reply.subject for reply in replies if reply.subject == outbox.STOPPABLE), "")
+            replies = [Outgoing(spans, subject=subject, attachment=replies[-1].attachment)]
         outbox.put_all(self.connection, self.subscriber.chat, replies, self.now, urgent)

@@ -7,6 +7,7 @@ from bot.jobs.deliver import deliver_outbox
 from bot.jobs.registry import run_due
 from bot.runtime.app import RuntimeApp
 from bot.runtime.inbox import handle_inbox, store
+from storage.database import wiping
 
 
 def poll(app: RuntimeApp, channel: Channel) -> None:
@@ -17,3 +18,5 @@ def settle(app: RuntimeApp) -> None:
     """Answer, send and work until nothing is left to do."""
     while handle_inbox(app) + deliver_outbox(app) + run_due(app):
         pass
+    if wiping.rewrite(app.db):
+        wiping.empty_log(app.db)

@@ -15,6 +15,7 @@ from bot.runtime.outbox import OutboxLoop
 from bot.runtime.poller import Poller
 from bot.runtime.scheduler import Scheduler
 from bot.runtime.service import running
+from bot.runtime.wiper import Wiper
 from bot.runtime.worker_queue import WorkerQueue
 from engine.interests import feedback  # noqa: F401  Loaded now, or the first rating would hold up every chat.
 from storage.database.locks import LeaderLock
@@ -68,7 +69,8 @@ def _lead(app: RuntimeApp, lock: LeaderLock, stopping: Event) -> None:
         pollers = [Poller(app, channel, inbox.wake) for channel in channels(app).values()]
         urgent_schedulers = [scheduler(executor, urgent=True) for executor in SLOTS]
         background_schedulers = [scheduler(executor, urgent=False) for executor in SLOTS]
-        stack.enter_context(running(app, [*pollers, inbox, *outboxes, *urgent_schedulers, *background_schedulers]))
+        loops = [*pollers, inbox, *outboxes, *urgent_schedulers, *background_schedulers, Wiper(app)]
+        stack.enter_context(running(app, loops))
         metrics.LEADER.set(1)
         log.info("leading", channels=list(channels(app)))
         while not stopping.wait(LOCK_CHECK_SECONDS):

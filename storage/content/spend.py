@@ -135,6 +135,12 @@ def mark_paid(connection: sa.Connection, day: date, objects: Collection[str]) ->
     insert_new(connection, spend_objects, [{"day": day, "object": one} for one in objects])
 
 
+def forget_users(connection: sa.Connection, keys: Collection[str]) -> None:
+    """Reading one of them again today is then booked again, which errs high."""
+    for chunk in chunks(f"user:{key.removeprefix('x:')}" for key in keys if key.startswith("x:")):
+        connection.execute(spend_objects.delete().where(spend_objects.c.object.in_(chunk)))
+
+
 def payers(connection: sa.Connection, source: str, day: date, also: int | None) -> dict[int, bool]:
     """Who shares the budget, in the order of joining, and whether each has cost nothing before this day."""
     return {

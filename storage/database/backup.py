@@ -6,7 +6,6 @@ migrate and restore it.
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,9 +15,10 @@ import psycopg
 import sqlalchemy as sa
 
 from engine.errors import InputError
-from storage.database.connection import all_tables, connect, migrate
+from storage.database.connection import all_tables, connect, migrate, sqlite_url
 from storage.database.inspection import cause_of, damage, reading, revision_of, schema_state, shown
 from storage.database.locks import LeaderLock
+from storage.database.scratch import COPY, scratch_folder
 
 ROWS_AT_ONCE = 2000
 
@@ -38,7 +38,7 @@ def back_up(url: str, file: Path) -> None:
             source.exec_driver_sql("PRAGMA query_only = OFF")
             source.exec_driver_sql("VACUUM INTO ?", (str(draft),))
         else:
-            _fill(_sqlite_url(draft), source)
+            _fill(sqlite_url(draft), source)
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         draft.chmod(0o600)
@@ -52,14 +52,14 @@ def restore(file: Path, url: str, scratch: Path) -> Counts:
         # A database copied from under a killed bot has its last commits in this file.
         if (log := Path(f"{file}-wal")).exists():
             shutil.copyfile(log, f"{copy}-wal")
-        with reading(_sqlite_url(copy)) as backup:
+        with reading(sqlite_url(copy)) as backup:
             if not revision_of(backup):
                 raise InputError(f"{file} is not a backup made by `quartile database backup`.")
             if problem := damage(backup):
                 raise InputError(f"{file} is damaged: {problem}.")
-        with _engine(_sqlite_url(copy)) as database:
+        with _engine(sqlite_url(copy)) as database:
             migrate(database)
-        with reading(_sqlite_url(copy)) as backup, _without_bot(url):
+        with reading(sqlite_url(copy)) as backup, _without_bot(url):
             return _fill(url, backup)
 
 
@@ -72,6 +72,12 @@ def move(source_url: str, target_url: str) -> Counts:
             _refuse_unless_empty(target)
         with _without_bot(target_url):
             return _fill(target_url, source)
+
+
+def file_of(url: str) -> Path | None:
+    """None for Postgres."""
+    with _engine(url) as database:
+        return Path(database.url.database or "") if database.dialect.name == "sqlite" else None
 
 
 def _fill(url: str, source: sa.Connection) -> Counts:
@@ -139,10 +145,6 @@ def _quoted(name: str) -> str:
     return f'"{name}"'
 
 
-def _sqlite_url(path: Path) -> str:
-    return sa.URL.create("sqlite", database=str(path)).render_as_string()
-
-
 @contextmanager
 def _engine(url: str) -> Iterator[sa.Engine]:
     database = connect(url)
@@ -168,10 +170,8 @@ def _without_bot(url: str) -> Iterator[None]:
 
 @contextmanager
 def _scratch_file(folder: Path) -> Iterator[Path]:
-    if not folder.is_dir():
-        raise InputError(f"There is no folder {folder}.")
-    with tempfile.TemporaryDirectory(prefix=".quartile-", dir=folder) as scratch:
-        yield Path(scratch, "copy.db")
+    with scratch_folder(folder) as scratch:
+        yield scratch / COPY
 
 
 @contextmanager

@@ -8,6 +8,7 @@ never wait on the network inside a transaction.
 import importlib
 import pkgutil
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -70,8 +71,25 @@ def connect(url: str) -> sa.Engine:
         hide_parameters=True,
         connect_args={"timeout": SQLITE_LOCK_WAIT_SECONDS, "isolation_level": "IMMEDIATE"},
     )
+    sa.event.listen(database, "do_connect", lambda *_: keep_private(Path(address.database or "")))
     sa.event.listen(database, "connect", _configure_sqlite)
     return database
+
+
+def sqlite_url(path: Path) -> str:
+    return sa.URL.create("sqlite", database=str(path)).render_as_string()
+
+
+def keep_private(file: Path) -> None:
+    """Make an SQLite file its owner's alone, whatever its folder allows. SQLite gives new logs the file's mode."""
+    file = file.resolve()
+    # SQLite reports a path that cannot be used. An existing file is not opened: closing it would drop our locks.
+    with suppress(OSError):
+        file.touch(0o600, exist_ok=False)
+    for one in (Path(f"{file}{ending}") for ending in ("", "-wal", "-shm", "-journal")):
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            if one.is_file() and (mode := one.stat().st_mode) & 0o077:
+                one.chmod(mode & 0o700)
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -5,6 +5,8 @@ from threading import Lock
 
 import sqlalchemy as sa
 
+from storage.database.connection import keep_private
+
 _LEADER_LOCK = 0x71756173
 # With these, each side notices within half a minute that the other's machine has gone, and the holder first.
 _SERVER_KEEPALIVE = {"tcp_keepalives_idle": 15, "tcp_keepalives_interval": 5, "tcp_keepalives_count": 3}
@@ -24,6 +26,8 @@ class LeaderLock:
         self._engine = sa.create_engine(
             url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT", connect_args=arguments
         )
+        if self._sqlite:
+            keep_private(Path(url.database or ""))
         self._connection: sa.Connection | None = None
         self._holding = False
         self._turn = Lock()

@@ -13,6 +13,8 @@ from storage.database.schema import Json, RowId, Text, Time, metadata
 
 # Lower goes first. An edit shows the effect of a tap, so it does not wait behind the rest of a page.
 EDIT, REPLY, DIGEST = range(3)
+STOPPABLE = "stoppable"
+"""The subject of a message that has no other, from work that an opt-out cancels."""
 
 outbox = sa.Table(
     "outbox",
@@ -151,8 +153,10 @@ def drop_all(connection: sa.Connection, chat: str) -> None:
 
 
 def drop_digests(connection: sa.Connection, chat: str) -> None:
-    """For someone who has just opted out."""
-    connection.execute(outbox.delete().where(outbox.c.chat == chat, outbox.c.priority == DIGEST))
+    """For someone who has just opted out. Pages that they had asked for go too."""
+    is_card = outbox.c.subject.startswith("card:") & (outbox.c.replaces == "")
+    is_digest = (outbox.c.priority == DIGEST) | (outbox.c.subject == STOPPABLE) | is_card
+    connection.execute(outbox.delete().where(outbox.c.chat == chat, is_digest))
 
 
 def chats_with_digests() -> sa.Select[str]:

@@ -5,13 +5,15 @@ from collections.abc import Collection, Iterable
 import sqlalchemy as sa
 
 from engine.posts import Account
-from storage.content import cursors, posts
+from storage.content import cursors, posts, spend
 from storage.content.accounts import accounts
 from storage.database.schema import chunks
+from storage.database.wiping import note_erasure
 from storage.messaging.erasure import erase_chat
 from storage.people import invites, subscribers
 from storage.people.digests import cards
 from storage.people.interests import friends
+from storage.people.preferences import preferences
 from storage.people.ratings import ratings
 from storage.people.subscribers import Subscriber
 from storage.people.ties import ties
@@ -20,7 +22,7 @@ _posts = posts.posts
 _PUBLIC = _posts.c.owner_id.is_(None)
 
 
-def erase(connection: sa.Connection, subscriber: Subscriber, general_feeds: Iterable[Account]) -> None:
+def erase(connection: sa.Connection, subscriber: Subscriber, general_feeds: Collection[Account]) -> None:
     """Remove every row about them, and what was collected from their own accounts and feeds for them alone."""
     theirs = _accounts_for_them_alone(connection, subscriber.id) - {feed.key for feed in general_feeds}
     shown = list(connection.scalars(sa.select(cards.c.post_id).filter_by(subscriber_id=subscriber.id)))
@@ -29,8 +31,27 @@ def erase(connection: sa.Connection, subscriber: Subscriber, general_feeds: Iter
     for chunk in chunks(shown):
         connection.execute(_posts.delete().where(_posts.c.id.in_(chunk), _posts.c.role == "shown", _unreferenced()))
     _forget_accounts(connection, theirs)
+    forget_stray_feeds(connection, general_feeds)
+    spend.forget_users(connection, [subscriber.chat, *theirs])
     erase_chat(connection, subscriber.chat)
     invites.forget_stranger(connection, subscriber.chat)
+    note_erasure(connection)
+
+
+def not_erased(connection: sa.Connection) -> set[int]:
+    return set(connection.scalars(sa.select(subscribers.subscribers.c.id)))
+
+
+def forget_stray_feeds(connection: sa.Connection, general_feeds: Iterable[Account]) -> None:
+    """Remove feeds that are on no profile, since an address may be a password.
+
+    A look-up that came to nothing leaves one, and so does a fetch that ends after its subscriber was erased.
+    """
+    stored = (sa.select(key).where(key.startswith("feed:")) for key in (accounts.c.key, cursors.cursors.c.account))
+    used = map(sa.select, (ties.c.account, friends.c.account, preferences.c.key))
+    strays = set(connection.scalars(sa.except_(sa.union(*stored).subquery().select(), *used)))
+    if _forget_accounts(connection, strays - {feed.key for feed in general_feeds}):
+        note_erasure(connection)
 
 
 def _unreferenced() -> sa.ColumnElement[bool]:
@@ -65,13 +86,20 @@ def _accounts_for_them_alone(connection: sa.Connection, subscriber_id: int) -> s
         ]
         query = sa.select(table.c.account).where(table.c.subscriber_id == subscriber_id, ~sa.or_(*elsewhere))
         found |= set(connection.scalars(query))
-    return found
+    stated = sa.select(preferences.c.key).where(preferences.c.key.in_(sa.select(accounts.c.key)))
+    others = (
+        stated.where(preferences.c.subscriber_id != subscriber_id),
+        *map(sa.select, (ties.c.account, friends.c.account)),
+    )
+    return found.union(connection.scalars(sa.except_(stated.filter_by(subscriber_id=subscriber_id), *others)))
 
 
-def _forget_accounts(connection: sa.Connection, keys: Collection[str]) -> None:
-    """Remove the accounts and their posts, but for a post that another subscriber has been sent."""
+def _forget_accounts(connection: sa.Connection, keys: Collection[str]) -> int:
+    """Remove the accounts and their posts, but for a post that another subscriber has been sent. Counts what went."""
+    removed = len(cursors.of(connection, keys))
     cursors.forget(connection, keys)
     for chunk in chunks(keys):
         connection.execute(_posts.delete().where(_PUBLIC, _posts.c.author.in_(chunk), _unreferenced()))
         is_an_author = sa.exists().where(_posts.c.author == accounts.c.key)
-        connection.execute(accounts.delete().where(accounts.c.key.in_(chunk), ~is_an_author))
+        removed += connection.execute(accounts.delete().where(accounts.c.key.in_(chunk), ~is_an_author)).rowcount
+    return removed

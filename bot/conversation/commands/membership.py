@@ -57,6 +57,8 @@ def _end_of_pause(turn: Turn, typed: str) -> datetime | None:
 def pause(turn: Turn, typed: str) -> None:
     until = _end_of_pause(turn, typed)
     if turn.subscriber.status in ("joining", "unsubscribed"):
+        # A first digest may be on its way.
+        _stop(turn, turn.subscriber.status)
         turn.say("member.nothing_to_pause")
     elif typed and not until:
         turn.ask(turn.words("member.how_long", typed=shorten(typed, 40), most=limits.PAUSE_DAYS), typed="pause")

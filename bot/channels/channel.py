@@ -82,6 +82,10 @@ class Channel(Protocol):
         """Called when this process begins to poll. An `InputError`, such as a bad token, stops the bot."""
         return
 
+    def is_poll_due(self) -> bool:
+        """Asked every `poll_seconds`. A channel that pays for polls skips some."""
+        return True
+
     def stop(self) -> None:
         """Makes a `receive` that is waiting return now."""
         return

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import structlog
 
@@ -39,6 +39,9 @@ _PAGE_SIZES = (1, 3, 10, 30, 100)
 # At the first start, the account's older conversations are not addressed to the bot.
 _FIRST_LOOK_BACK = timedelta(minutes=15)
 _RECHECK_KEYS_SECONDS = 15 * 60.0
+# Where every poll may be billed: the part of the day's money for idle ones, and how long a conversation is followed.
+_IDLE_SHARE = 0.5
+_LIVELY = timedelta(minutes=5)
 _PAYER = Payer("messages")
 _ALERT = "x-messages"
 # X turns a typed "example.org", which may be a Bluesky handle or a word to mute, into "http://example.org".
@@ -65,7 +68,9 @@ class XDirectMessages(Channel):
         self._prices = self._api.budget.prices
         self._own_id = ""
         self._scan = _Scan()
-        self._starved = False
+        self._starved = self._is_awaited = False
+        self._polled_at: datetime | None = None
+        self._heard_at: datetime | None = None
 
     def start(self) -> None:
         if not self._api.has_user_keys:
@@ -73,21 +78,34 @@ class XDirectMessages(Channel):
         # Another process may have polled since this one last did.
         self._scan = _Scan()
 
+    def is_poll_due(self) -> bool:
+        budget, now = self._api.budget, self._app.now()
+        if budget.repeats_are_free or self._is_awaited or self._scan.pages or not self._polled_at:
+            return True
+        if self._heard_at and abs(now - self._heard_at) < _LIVELY:
+            return True
+        polls_a_day = max(_IDLE_SHARE * budget.limit(_PAYER) / self._prices["event"], 1)
+        return abs(now - self._polled_at) >= timedelta(days=1) / polls_a_day
+
     def receive(self, store: Store) -> None:
         last_seen = self._last_seen()
         try:
             self._own_id = self._own_id or self._who_am_i()
-            while self._read_page(last_seen):
-                pass
+            is_unread = self._api.budget.repeats_are_free or bool(self._scan.pages) or self._has_news(last_seen)
+            while is_unread:
+                is_unread = self._read_page(last_seen)
         except SourceError as error:
             self._starved |= error.problem == "budget"
             raise self._failure(error) from None
         events, self._scan = self._scan.events, _Scan()
-        store([self._received(event) for event in reversed(events) if self._is_to_us(event)])
+        store(received := [self._received(event) for event in reversed(events) if self._is_to_us(event)])
         if events:
             with self._app.db.begin() as connection:
                 channel_cursors.save(connection, self.name, events[0].id)
-        self._starved = False
+        self._starved = self._is_awaited = False
+        self._polled_at = self._app.now()
+        if received:
+            self._heard_at = self._polled_at
 
     def parts(self, outgoing: Outgoing) -> list[Outgoing]:
         """DMs are plain text, so a link is spelt out and a document is pasted in."""
@@ -101,8 +119,10 @@ class XDirectMessages(Channel):
         return split(Outgoing((plain,), subject=outgoing.subject), MAX_LENGTH)
 
     def send(self, chat: str, part: Outgoing, edit: str = "") -> str:
-        if self._starved:
-            # An opt-out may be among the messages that could not be paid for yet.
+        is_behind = self._polled_at is not None and self._app.now() - self._polled_at > _LIVELY
+        if self._starved or (is_behind and not self._api.budget.repeats_are_free):
+            # An opt-out may be among the messages that have not been paid for yet.
+            self._is_awaited = True
             raise RetryLater(self.poll_seconds, everyone=True)
         route = f"/2/dm_conversations/with/{local_id(chat)}/messages"
         body = {"text": "".join(span.text for span in part.spans)}
@@ -131,6 +151,12 @@ class XDirectMessages(Channel):
         if answer.data is None:
             raise SourceError("unavailable", "X did not say whose the access token is.")
         return answer.data.id
+
+    def _has_news(self, last_seen: int) -> bool:
+        """Without its sender, the newest event costs half as much."""
+        asked = {"event_types": "MessageCreate", "max_results": 1}
+        answer = self._api.get(_PAYER, "/2/dm_events", asked, Answer[list[Event]], self._prices["event"])
+        return int(answer.data[0].id) > last_seen if answer.data else bool(answer.errors or answer.meta is None)
 
     def _read_page(self, last_seen: int) -> bool:
         """Says whether there is more to read."""

@@ -1,6 +1,6 @@
 """Every job, in the order in which work flows."""
 
-from bot.jobs import annotate, collect, compose, inactivity, knowledge, purge, rebuild, requests
+from bot.jobs import annotate, collect, compose, expire_text, inactivity, knowledge, purge, rebuild, requests
 from bot.jobs.app import JobsApp
 from bot.jobs.job import Unit
 
@@ -12,6 +12,7 @@ _IN_ORDER = (
     rebuild.JOB,
     compose.JOB,
     knowledge.JOB,
+    expire_text.JOB,
     purge.JOB,
 )
 JOBS = {job.name: job for job in _IN_ORDER}

@@ -19,7 +19,8 @@ class Poller(Loop):
     def step(self) -> float:
         try:
             if self._started:
-                self._channel.receive(self._store)
+                if self._channel.is_poll_due():
+                    self._channel.receive(self._store)
                 return self._channel.poll_seconds
             self._channel.start()
             self._started = True

@@ -56,9 +56,15 @@ def delete_posts(connection: sa.Connection, ids: Sequence[str]) -> None:
 
 
 def spent_text(source: str, before: datetime) -> sa.ColumnElement[bool]:
-    """A source's annotated posts that are too old for any digest. Uploads are their owner's, and stay."""
+    """A source's posts whose text was read before then. Uploads are their owner's, and stay."""
+    # A card's copy is stored later than the post that it was made from, and goes with it.
+    read = posts.alias()
+    is_kept = sa.exists().where(read.c.original_id == posts.c.original_id, read.c.role.is_(None), read.c.has_text)
+    is_spent = (sa.func.coalesce(posts.c.stored_at, posts.c.checked_at) < before) | (
+        (posts.c.role == "shown") & ~is_kept
+    )
     of_source = posts.c.author.startswith(f"{source}:", autoescape=True)
-    return sa.and_(of_source, posts.c.created_at < before, posts.c.owner_id.is_(None), posts.c.annotator_version != "")
+    return sa.and_(of_source, posts.c.has_text, posts.c.owner_id.is_(None), is_spent)
 
 
 def delete_unrated_cards(connection: sa.Connection, before: datetime) -> None:

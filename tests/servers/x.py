@@ -78,6 +78,7 @@ class X(World):
         self.largest_page = 100
         self.exchanges: list[tuple[Request, int, Json | bytes]] = []
         self.charged: defaultdict[date, set[tuple[str, str]]] = defaultdict(set)
+        self.returned: defaultdict[date, list[str]] = defaultdict(list)
         self._overrides: list[_Override] = []
         self._windows: dict[str, tuple[datetime, int]] = {}
         self._lock = Lock()
@@ -119,6 +120,13 @@ class X(World):
         days = [self.charged[day]] if day else self.charged.values()
         return sum(PRICES[kind] for objects in days for kind, _ in objects) / 1000
 
+    def worst_bill(self, day: date | None = None) -> float:
+        """If an object were charged for every time that it is returned."""
+        return (
+            sum(PRICES[kind] for kinds in ([self.returned[day]] if day else self.returned.values()) for kind in kinds)
+            / 1000
+        )
+
     def answer_with(
         self,
         pattern: str,
@@ -133,7 +141,7 @@ class X(World):
 
     def reset(self) -> None:
         """As a new app would find it."""
-        for record in (self.exchanges, self.charged, self._windows, self._overrides):
+        for record in (self.exchanges, self.charged, self.returned, self._windows, self._overrides):
             record.clear()
 
     def recover(self) -> None:
@@ -186,14 +194,16 @@ class X(World):
 
     def _charge(self, request: Request, body: Json) -> None:
         """Each object once a day, those in `includes` too."""
-        data, includes, charged = body.get("data", []), body.get("includes", {}), self.charged[self.now().date()]
+        data, includes = body.get("data", []), body.get("includes", {})
         if request.method == "POST":
-            charged.add(("sent", data["dm_event_id"]))
-            return
-        kind = "post" if request.path.endswith("/tweets") else "event" if "dm_events" in request.path else "user"
-        charged.update((kind, one["id"]) for one in (data if isinstance(data, list) else [data]))
-        for name, kind in (("users", "user"), ("tweets", "post"), ("posts", "post")):
-            charged.update((kind, one["id"]) for one in includes.get(name, ()))
+            objects = {("sent", data["dm_event_id"])}
+        else:
+            kind = "post" if request.path.endswith("/tweets") else "event" if "dm_events" in request.path else "user"
+            objects = {(kind, one["id"]) for one in (data if isinstance(data, list) else [data])}
+            for name, kind in (("users", "user"), ("tweets", "post"), ("posts", "post")):
+                objects.update((kind, one["id"]) for one in includes.get(name, ()))
+        self.charged[self.now().date()] |= objects
+        self.returned[self.now().date()] += (kind for kind, _ in objects)
 
     def _by_username(self, request: Request, handle: str) -> Json:
         user = self.by_handle.get(handle.lower())

@@ -100,7 +100,7 @@ class Api:
         at_most: int = 0,
         objects: Collection[str] = (),
     ) -> Answer[T]:
-        """The answer can cost `at_most`, plus the price of those of `objects` that today has not yet paid for."""
+        """The answer can cost `at_most`, plus the price of those of `objects` that X may charge for."""
         given = {name: value for name, value in parameters.items() if value}
         return self._call(payer, "GET", route, shape, at_most, objects, 0, params=given)
 

@@ -37,6 +37,8 @@ class XSettings(Environment):
     x_subscriber_first_day_budget: Dollars = 0.50
     x_messages_share: float = Field(0.25, ge=0, le=1)
     """The part of the budget that reading may not touch while DMs are on."""
+    x_repeats_are_free: bool = False
+    """X charges for an object once a day only as a "best effort", so by default the budget does not count on it."""
     x_price_post: Price = 0.005
     x_price_user: Price = 0.01
     x_price_dm_event: Price = 0.01
@@ -79,6 +81,7 @@ class Budget:
     def __init__(self, app: App, given: XSettings) -> None:
         self._app, self._given = app, given
         self.total = millionths(app.settings.x_daily_budget)
+        self.repeats_are_free = given.x_repeats_are_free
         self.prices: dict[str, int] = {
             "post": millionths(given.x_price_post),
             "user": millionths(given.x_price_user),
@@ -100,20 +103,27 @@ class Budget:
             today = spend.on(connection, self._app.now().date())
             return self._room(connection, payer, today, self._limit(connection, payer))
 
+    def limit(self, payer: Payer) -> int:
+        """What the payer may spend in a whole day."""
+        with self._app.db.connect() as connection:
+            return self._limit(connection, payer)
+
+    def _charged(self, connection: sa.Connection, day: date, objects: Collection[str]) -> Collection[str]:
+        return spend.unpaid(connection, day, objects) if self.repeats_are_free else objects
+
     def is_new(self, subscriber_id: int) -> bool:
         """Whether this is the subscriber's first day of reading X."""
         with self._app.db.connect() as connection:
             return self._shares(connection, subscriber_id)[1].get(subscriber_id, False)
 
     def reserve(self, payer: Payer, amount: int, objects: Collection[str] = ()) -> Reservation:
-        """Book the amount, and the price of those objects that today has not paid for. Raises `SourceError`."""
+        """Book the amount, and the price of those objects that X may charge for. Raises `SourceError`."""
         day = self._app.now().date()
         self._tidy(day)
-        with self._app.db.connect() as connection:
-            limit = self._limit(connection, payer)
+        limit = self.limit(payer)
         with self._app.db.begin() as connection:
             today = spend.lock(connection, day)
-            amount += self.cost(spend.unpaid(connection, day, objects))
+            amount += self.cost(self._charged(connection, day, objects))
             if amount <= self._room(connection, payer, today, limit):
                 spend.add(connection, day, payer.purpose, payer.subscriber_id, amount)
                 return Reservation(payer, day, amount)
@@ -124,7 +134,7 @@ class Budget:
         payer, today = reserved.payer, self._app.now().date()
         with self._app.db.begin() as connection:
             spend.lock(connection, reserved.day)
-            new = spend.unpaid(connection, reserved.day, objects)
+            new = self._charged(connection, reserved.day, objects)
             spend.mark_paid(connection, reserved.day, new)
             difference = flat + self.cost(new) - reserved.amount
             spend.add(connection, reserved.day, payer.purpose, payer.subscriber_id, difference)

@@ -7,8 +7,11 @@ import pytest
 from bot.channels.channel import RetryLater
 from bot.channels.registry import channels
 from bot.channels.x_dm import MAX_LENGTH
+from bot.jobs.deliver import deliver_outbox
 from bot.messages import Attachment, Outgoing, Span
+from bot.runtime.inbox import handle_inbox
 from bot.runtime.inline import poll, settle
+from bot.runtime.poller import Poller
 from engine.errors import InputError
 from storage.content import spend
 from storage.messaging import alerts, outbox
@@ -61,7 +64,7 @@ def test_subscribe_read_rate_and_stop(app, x, clock):
     turn(app, clock)
     sent = len(x.dms_to("ada"))
     with app.db.connect() as connection:
-        assert spend.on(connection, clock().date()).total == round(x.bill() * 1e6)
+        assert spend.on(connection, clock().date()).total == round(x.worst_bill() * 1e6)
     clock.advance(days=2)
     turn(app, clock)
     assert len(x.dms_to("ada")) == sent
@@ -93,14 +96,56 @@ def test_an_app_without_permission_to_send_blocks_nobody_and_tells_the_operator(
     assert x.dms_to("ada")
 
 
-def test_idle_polling_costs_two_objects_a_day_and_meets_no_limit(app, x, clock):
+def started_poller(app):
+    poller = Poller(app, channels(app)["x"], lambda: None)
+    poller.step()
+    return poller
+
+
+def test_the_budget_holds_and_lasts_the_day_even_if_x_bills_every_poll(app, x, clock):
+    clock.time = clock().replace(hour=0)
+    poller, day = started_poller(app), clock().date()
+    for minute in range(0, 24 * 60, 3):
+        if minute in (0, 22 * 60):
+            x.dm("ada" if minute else "bo", "subscribe")
+        poller.step()
+        handle_inbox(app)
+        deliver_outbox(app)
+        clock.advance(minutes=3)
+    assert x.dms_to("ada")
+    with app.db.connect() as connection:
+        assert spend.on(connection, day).total == round(x.worst_bill(day) * 1e6) <= 1e6
+
+
+def test_between_rare_polls_an_opt_out_is_looked_for_before_anything_is_sent(app, x, clock):
+    x.dm("ada", "subscribe NASA, Jupiter")
+    turn(app, clock)
+    poller = started_poller(app)
+    clock.advance(minutes=10)
+    x.dm("ada", "unsubscribe")
+    assert not channels(app)["x"].is_poll_due()
+    with app.db.begin() as connection:
+        outbox.put(connection, x.user("ada").key, Outgoing((Span("A digest"),)), clock(), urgent=False)
+    settle(app)
+    clock.advance(seconds=90)
+    poller.step()
+    settle(app)
+    assert "A digest" not in x.dms_to("ada")
+    assert "unsubscribed" in x.dms_to("ada")[-1]
+
+
+def test_where_repeats_are_free_idle_polling_costs_two_objects_a_day(make_app, x, clock, monkeypatch):
+    monkeypatch.setenv("X_REPEATS_ARE_FREE", "true")
+    app = make_app(**x.dm_settings)
     x.dm("ada", "Hello")
     assert received(app) == ["Hello"]
     clock.advance(days=1)
     for _ in range(25):
         clock.advance(seconds=channels(app)["x"].poll_seconds)
         assert received(app) == []
-    assert x.bill(clock().date()) == 0.02
+        assert channels(app)["x"].is_poll_due()
+    with app.db.connect() as connection:
+        assert spend.on(connection, clock().date()).total / 1e6 == x.bill(clock().date()) == 0.02
 
 
 def test_only_new_private_messages_from_others_are_read_and_a_restart_repeats_none(make_app, app, x, clock):

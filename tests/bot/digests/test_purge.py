@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from bot.jobs import purge
+from bot.jobs import expire_text, purge
 from bot.windows import FRIEND_POSTS
 from storage.content.posts import posts
 from storage.people import digests, ratings
@@ -47,15 +47,19 @@ def test_a_rating_keeps_its_entities_when_everything_else_has_gone(world, clock)
     assert min(world.weights(ada).values()) > 0
 
 
-def test_text_from_x_goes_once_no_digest_can_use_it(world, clock):
+def test_text_from_x_goes_within_a_day_of_being_read_shown_or_not(world, clock):
     old, kept = world.post("bo", NEWS, source="x"), world.post("bo", NEWS)
     ada = world.subscribe("ada", "bo", source="x")
     (card,) = world.send(ada)
-    world.annotate()
-    clock.advance(days=3)
+    unshown = world.post("zed", NEWS, source="x")
+    clock.advance(hours=23)
+    assert not expire_text.due(world.app)
+    clock.advance(hours=1)
+    clock.time -= 2 * expire_text.EVERY
     new = world.post("bo", "The Louvre reopens", source="x")
-    world.annotate()
-    run_purge(world.app)
-    stored = world.stored([old.id, card.post_id, kept.id, new.id])
+    while expire_text.due(world.app):
+        expire_text.run(world.app, "x")
+    stored = world.stored([old.id, card.post_id, kept.id, new.id, unshown.id])
+    assert stored[unshown.id].text == ""
     assert [stored[key].text for key in (old.id, card.post_id, kept.id, new.id)] == ["", "", NEWS, new.text]
     assert any("obama" in key.lower() for key in world.weights(ada))

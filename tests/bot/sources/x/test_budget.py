@@ -82,7 +82,7 @@ def test_a_small_budget_is_shared_evenly_and_the_operator_is_told_once(make_app,
         for subscriber_id, friends in zip(ids, circles.values(), strict=True):
             chatter(x, friends)
             gather(app, subscriber_id)
-        assert x.bill(clock().date()) == booked(app) <= 0.6
+        assert x.worst_bill(clock().date()) == booked(app) <= 0.6
         with app.db.connect() as connection:
             shares = [spend.share_spent(connection, clock().date(), one) / MILLIONTHS for one in ids]
         assert 0.15 <= min(shares) <= max(shares) <= 0.2
@@ -107,7 +107,7 @@ def test_a_lone_subscriber_stays_within_the_caps_and_reads_the_closest_friends(m
     app, friends = make_app(**x.settings), befriend(x, "ada", 20)
     chatter(x, friends)
     gather(app, ada := add(app, "ada"))
-    assert 0.35 <= x.bill() == booked(app) <= 0.5
+    assert 0.35 <= x.worst_bill() == booked(app) <= 0.5
     clock.advance(days=1)
     chatter(x, friends)
     freshen(app, ada)

@@ -18,9 +18,10 @@ _TALKATIVE = (
     *("alembic", "apscheduler", "asyncio", "httpcore", "httpx", "matplotlib", "oauthlib", "PIL", "procrastinate"),
     *("psycopg", "requests_oauthlib", "sqlalchemy", "telegram", "tweepy", "urllib3"),
 )
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:(\S+)@|[?&]password=([^&\s]+)")
-# Any address's password, and the path of a feed's, which for a private feed is its password.
-_PRIVATE_PART = re.compile(r"""(://[^/:@\s"]*:)[^\s/"]+(?=@)|(feed:https?://[^/@\s"]+/)[^\s"'\\]+""")
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:(\S+)@|[?&](?:ssl)?password=([^&\s]+)")
+_PASSWORD = re.compile(r"""(://[^/:@\s"]*:)[^\s/"]+(?=@)""")
+# All of a web address but its host, since a private feed's is its password and any error may quote one.
+_WEB_ADDRESS = re.compile(r"""(https?://)(?:[^/?#\s"]*@)?([^/?#\s"\\]*)([/?#][^\s"\\]+)?""", re.I)
 # Hiding a password such as "a" wherever it occurs would only garble the log.
 _SHORTEST_SECRET = 6
 
@@ -34,7 +35,18 @@ def secret_hider(settings: Settings) -> Callable[[str], str]:
     spellings = {form for secret in secrets for form in (secret, quote(secret, safe=""), unquote(secret))}
     exact = [re.escape(form) for form in sorted(spellings, key=len, reverse=True) if len(form) >= _SHORTEST_SECRET]
     known = re.compile("|".join(exact) or "(?!)")
-    return lambda text: _PRIVATE_PART.sub(lambda found: f"{found[1] or found[2]}{HIDDEN}", known.sub(HIDDEN, text))
+    services = (
+        settings.telegram_api_url,
+        settings.x_api_url,
+        settings.quartile_bluesky_url,
+        settings.quartile_dumps_url,
+    )
+    public = tuple(f"{url}/" for url in ("https://t.me", *services) if "@" not in url)
+
+    def host_only(found: re.Match[str]) -> str:
+        return found[0] if found[0].startswith(public) else f"{found[1]}{found[2]}{f'/{HIDDEN}' if found[3] else ''}"
+
+    return lambda text: _WEB_ADDRESS.sub(host_only, _PASSWORD.sub(rf"\1{HIDDEN}", known.sub(HIDDEN, text)))
 
 
 def configure(settings: Settings) -> None:

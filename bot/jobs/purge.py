@@ -7,8 +7,8 @@ import structlog
 from bot.jobs.app import JobsApp
 from bot.jobs.clock import steady_now
 from bot.jobs.job import Job
-from bot.windows import CANDIDATE_AGE, FRIEND_POSTS, OWN_POSTS
-from storage.content import cursors, posts, retention
+from bot.windows import FRIEND_POSTS, OWN_POSTS
+from storage.content import cursors, retention
 from storage.database.schema import chunks
 from storage.messaging import alerts, inbox, outbox
 
@@ -42,20 +42,10 @@ def run(app: JobsApp, _unit: str) -> None:
     for chunk in chunks(expired, ROWS_PER_TRANSACTION):
         with app.db.begin() as connection:
             retention.delete_posts(connection, chunk)
-    for name, kind in app.sources.items():
-        while not kind.text_may_be_kept and _drop_some_text(app, name):
-            pass
     with app.db.begin() as connection:
         retention.delete_unused_accounts(connection, [name for name, kind in app.sources.items() if kind.paid])
         retention.mark_purged(connection, app.now())
     log.info("purged", posts=len(expired))
-
-
-def _drop_some_text(app: JobsApp, source: str) -> int:
-    with app.db.begin() as connection:
-        return posts.drop_text(
-            connection, retention.spent_text(source, app.now() - CANDIDATE_AGE), ROWS_PER_TRANSACTION
-        )
 
 
 JOB = Job("purge", "network", due, run, every=timedelta(minutes=10))

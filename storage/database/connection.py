@@ -54,6 +54,9 @@ def connect(url: str) -> sa.Engine:
         # The URL may hold a password, so it is not repeated.
         raise InputError("DATABASE_URL must look like sqlite:///FILE or postgresql://USER@HOST/NAME.") from None
     if address.drivername != "sqlite":
+        if address.password and "@" in f"{address.host}{address.database}":
+            # The rest of the password would be looked up as a host, and quoted in the error.
+            raise InputError("The database's address has a second @; write one in a password as %40.")
         arguments = {"connect_timeout": CONNECT_SECONDS}
         return sa.create_engine(
             address, pool_pre_ping=True, max_overflow=20, hide_parameters=True, connect_args=arguments

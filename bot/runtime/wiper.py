@@ -3,9 +3,11 @@
 import time
 from math import inf
 
+import sqlalchemy as sa
+
 from bot import alerts
 from bot.runtime.app import RuntimeApp
-from bot.runtime.loop import Loop
+from bot.runtime.loop import Loop, log_failure
 from storage.database import wiping
 from storage.people.erasure import forget_stray_feeds, not_erased
 
@@ -59,3 +61,11 @@ class Wiper(Loop):
             alerts.clear(app, _ALERT)
         self._due_by, self._is_late = None, False
         return EVERY_SECONDS
+
+    def finish(self) -> None:
+        """A bot that is stopped for good has no next start to do it at."""
+        try:
+            if wiping.rewrite(self._app.db):
+                wiping.empty_log(self._app.db)
+        except sa.exc.DBAPIError as error:
+            log_failure("wiping_failed", error)

@@ -1,5 +1,6 @@
 """Reads many accounts at once, and stores their posts and cursors together."""
 
+import re
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
@@ -7,7 +8,6 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from math import inf
-from urllib.parse import urlsplit
 from zlib import crc32
 
 import sqlalchemy as sa
@@ -20,7 +20,7 @@ from bot.sources.registry import SourcesApp
 from bot.sources.source import FetchedPage, SourceError
 from bot.sources.work_limits import OutOfTime, Threads, check_time, seconds_left
 from bot.windows import OWN_POSTS
-from engine.posts import Post, local_id, source_of
+from engine.posts import Post, source_of
 from storage.content import accounts, cursors, posts
 from storage.content.cursors import Cursor
 
@@ -281,7 +281,8 @@ def _advanced(app: SourcesApp, reading: _Reading, now: datetime) -> Cursor:
 
 def _logged(key: str) -> str:
     """A private feed's address is its password, so only its host is shown."""
-    return f"feed:{urlsplit(local_id(key)).hostname}" if source_of(key) == "feed" else key
+    # An upload can name an address that no URL parser takes.
+    return re.sub(r"//(?:[^/?#]*@)?([^/?#]*).*", r"//\1", key, flags=re.S) if source_of(key) == "feed" else key
 
 
 def _record_health(app: SourcesApp, readings: Sequence[_Reading]) -> None:

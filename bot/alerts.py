@@ -54,6 +54,11 @@ def failure(app: App, key: str, text: str, connection: sa.Connection | None = No
     return alerts.uphold(connection, key, secret_hider(app.settings)(text), now + stands)
 
 
+def standing(app: App, connection: sa.Connection) -> dict[str, str]:
+    """What is failing now, by key."""
+    return alerts.standing(connection, app.now())
+
+
 def clear(app: App, key: str, connection: sa.Connection | None = None) -> None:
     """The problem is over, so its return is news."""
     if connection is None:

@@ -13,7 +13,7 @@ from bot.sources.registry import SourceKind, switched_on
 from storage.content import cursors, source_holds, spend
 from storage.content.spend import dollars
 from storage.messaging import alerts, inbox, outbox
-from storage.people import digests, subscribers
+from storage.people import digests, failures, subscribers
 from storage.people.due import first_digest_at
 
 _LABEL_WIDTH = 13
@@ -31,6 +31,7 @@ _PROBLEMS = {
 def overview(app: RuntimeApp) -> str:
     with app.db.connect() as connection:
         sections = {
+            "Failing": [*alerts.standing(connection, app.now()).values()],
             "Subscribers": [*_subscribers(app, connection)],
             "Ratings": [*_ratings(connection)],
             "Jobs": [*_jobs(app, connection)],
@@ -73,6 +74,8 @@ def _ratings(connection: sa.Connection) -> Iterator[str]:
 def _jobs(app: RuntimeApp, connection: sa.Connection) -> Iterator[str]:
     due = [name for name, job in JOBS.items() if job.due(app)]
     yield f"due: {', '.join(due)}" if due else "nothing is due"
+    for job, count in failures.counts(connection).items():
+        yield f"{job} failed at its last try for {_count(count, 'subscriber')}"
     if updates := inbox.size(connection):
         yield f"{_count(updates, 'update')} to answer"
     for channel, (count, oldest) in sorted(outbox.backlog(connection).items()):

@@ -104,7 +104,8 @@ def record(app: SourcesApp, source: str, errors: Sequence[SourceError], successe
         with app.db.begin() as connection:
             source_holds.put(connection, hold)
             if error.problem == "credentials" or now - since >= _WORTH_AN_ALERT:
-                alerts.alert(app, f"source:{source}", _diagnosis(app, hold), connection)
+                stands = hold.retry_at - now + _LONGEST_ASKED_WAIT
+                alerts.failure(app, f"source:{source}", _diagnosis(app, hold), connection, stands)
     elif before and successes:
         log.info("source_recovered", source=source)
         alerts.clear(app, f"source:{source}")

@@ -1,6 +1,7 @@
 """The knowledge base and annotator that this process works with."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 from bot import alerts
 from bot.app import App
@@ -33,7 +34,8 @@ class ModelLoader:
                 self._loaded = self._load(KnowledgeBase.open(folder, missing_ok=True))
                 alerts.clear(self._app, _ALERT)
         except InputError as error:
-            alerts.alert(self._app, _ALERT, f"The knowledge base cannot be used, and digests go on without it. {error}")
+            text = f"The knowledge base cannot be used, and digests go on without it. {error}"
+            alerts.failure(self._app, _ALERT, text, stands=timedelta(days=2))
             # Files that were damaged while mapped would crash this process.
             if self._loaded is None or (isinstance(error, DamagedError) and not self._loaded.is_stopgap):
                 self._loaded = self._load(KnowledgeBase.empty(), is_stopgap=True)

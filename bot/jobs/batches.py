@@ -5,45 +5,66 @@ from datetime import timedelta
 
 import structlog
 
+from bot import alerts
+from bot.jobs import failures
 from bot.jobs.app import JobsApp
-from bot.jobs.job import Job
+from bot.jobs.job import Job, alert_key
 from storage.content import annotations
 from storage.database.outages import is_outage
-from storage.people import due, subscribers
+from storage.people import due
+from storage.people.failures import tries
 from storage.people.subscribers import Subscriber
 
 log = structlog.get_logger()
 
 SUBSCRIBERS_PER_UNIT = 20
-RETRY_AFTER = timedelta(minutes=10)
 # Posts cost a fraction as much to take in all at once as subscriber by subscriber, so a backlog goes first.
 BACKLOG_POSTS = 2_000
 BACKLOG_WAITED_FOR = timedelta(seconds=15)
 
 
 def for_each_subscriber(
-    name: str, due_at: due.DueAt, serve: Callable[[JobsApp, Subscriber], None], every: timedelta
+    name: str, due_at: due.DueAt, serve: Callable[[JobsApp, Subscriber], bool], every: timedelta
 ) -> Job:
-    """`serve` moves `due_at` on. If it fails for one subscriber, that one is tried again later and the rest go on."""
+    """`serve` moves `due_at` on, and says whether it left nothing for a request to finish.
+
+    If it fails for one subscriber, that one stays due and is tried again later, and the rest go on.
+    """
 
     def shards_due(app: JobsApp) -> list[str]:
         with app.db.connect() as connection:
             is_behind = annotations.count(connection, annotations.unannotated(), BACKLOG_POSTS) == BACKLOG_POSTS
             by = app.now() - BACKLOG_WAITED_FOR * is_behind
-            return [str(shard) for shard in due.shards(connection, due_at, by, SUBSCRIBERS_PER_UNIT)]
+            return [str(shard) for shard in due.shards(connection, name, due_at, by, SUBSCRIBERS_PER_UNIT)]
 
     def run(app: JobsApp, key: str) -> None:
         with app.db.connect() as connection:
-            waiting = due.in_shard(connection, due_at, app.now(), int(key), SUBSCRIBERS_PER_UNIT)
+            waiting = due.in_shard(connection, name, due_at, app.now(), int(key), SUBSCRIBERS_PER_UNIT)
+            units_fail = alert_key(name) in alerts.standing(app, connection)
+            suspects = {one.id for one in waiting if units_fail or tries(connection, one.id, name)}
         for subscriber in waiting:
-            try:
-                serve(app, subscriber)
-            except Exception as error:
-                if is_outage(error):
-                    # The database is in trouble, not this subscriber.
-                    raise
-                log.exception("subscriber_failed", job=name, subscriber=subscriber.id)
-                with app.db.begin() as connection:
-                    subscribers.change(connection, subscriber.id, **{due_at: app.now() + RETRY_AFTER})
+            attempt(app, subscriber, subscriber.id in suspects)
+
+    def attempt(app: JobsApp, subscriber: Subscriber, is_suspect: bool) -> None:
+        if is_suspect:
+            # Counted first, so that one whose work kills the process does not hold up the rest.
+            with app.db.begin() as connection:
+                failures.report(app, connection, subscriber.id, name)
+                failures.count(app, connection, subscriber.id, name)
+        try:
+            is_done = serve(app, subscriber)
+        except Exception as error:
+            if is_outage(error):
+                # The database is in trouble, not this subscriber.
+                raise
+            log.exception("subscriber_failed", job=name, subscriber=subscriber.id)
+            with app.db.begin() as connection:
+                if not is_suspect:
+                    failures.count(app, connection, subscriber.id, name)
+                failures.report(app, connection, subscriber.id, name)
+            return
+        if is_suspect and is_done:
+            with app.db.begin() as connection:
+                failures.clear(app, connection, subscriber.id, name)
 
     return Job(name, "cpu", shards_due, run, every)

@@ -5,15 +5,19 @@ from datetime import timedelta
 from bot import schedule
 from bot.conversation.commands import pages
 from bot.conversation.turn import Turn
+from bot.jobs import failures
 from bot.jobs.app import JobsApp
 from bot.jobs.batches import for_each_subscriber
 from storage.messaging import requests
 from storage.people import subscribers
 from storage.people.subscribers import Subscriber
 
+STAGES = (pages.DAILY, pages.DAILY_RECHECK)
+"""The requests that finish a digest which could not be sent at once."""
 
-def _compose(app: JobsApp, subscriber: Subscriber) -> None:
-    now = app.now()
+
+def _compose(app: JobsApp, subscriber: Subscriber) -> bool:
+    now, following = app.now(), None
     day = schedule.local_date(subscriber, schedule.latest_digest_at(subscriber, now))
     commit = pages.plan(app, subscriber, pages.DAILY.name, {"date": day.isoformat()}, pages.send_daily)
     with app.db.begin() as connection:
@@ -22,6 +26,14 @@ def _compose(app: JobsApp, subscriber: Subscriber) -> None:
             if following := commit(Turn(app, connection, current)):
                 requests.add(connection, current.id, *following)
             subscribers.change(connection, current.id, next_digest_at=schedule.next_digest_at(current, now))
+    return not following
 
 
-JOB = for_each_subscriber("compose", "next_digest_at", _compose, timedelta(seconds=5))
+def start_again(app: JobsApp, turn: Turn, failed_tries: int) -> None:
+    """For a digest whose request has been given up: it is due as it was before."""
+    turn.change(next_digest_at=schedule.latest_digest_at(turn.subscriber, turn.now))
+    failures.count(app, turn.connection, turn.id, JOB.name, failed_tries)
+    failures.report(app, turn.connection, turn.id, JOB.name)
+
+
+JOB = for_each_subscriber(failures.DIGESTS, "next_digest_at", _compose, timedelta(seconds=5))

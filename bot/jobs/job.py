@@ -30,3 +30,8 @@ class Job:
     """Someone is waiting in a chat, so its units go first."""
     per_machine: bool = False
     """It works on the machine's own files, so every machine runs it for itself."""
+
+
+def alert_key(job: str) -> str:
+    """Of the failure that stands while the job's units fail."""
+    return f"job:{job}"

@@ -7,10 +7,11 @@ from bot.jobs.batches import for_each_subscriber
 from storage.people.subscribers import Subscriber
 
 
-def _rebuild(app: JobsApp, subscriber: Subscriber) -> None:
+def _rebuild(app: JobsApp, subscriber: Subscriber) -> bool:
     from bot.digests.profiles import rebuild
 
     rebuild(app, subscriber.id)
+    return True
 
 
 JOB = for_each_subscriber("rebuild", "next_rebuild_at", _rebuild, timedelta(seconds=2))

@@ -7,9 +7,11 @@ from functools import partial
 
 import structlog
 
+from bot import alerts
 from bot.collecting.shares import CHAT_SECONDS, Share
 from bot.conversation.request import Commit, RequestContext, RequestKind
 from bot.conversation.turn import Turn
+from bot.jobs import compose, failures
 from bot.jobs.app import JobsApp
 from bot.jobs.job import Executor, Job
 from storage.database.outages import is_outage
@@ -46,7 +48,7 @@ def _run(takes: Takes, past_share: bool, share: Share | None, app: JobsApp, key:
     interrupted.discard(request.id)
     began = time.monotonic()
     try:
-        _attempt(kinds[request.kind], RequestContext(app, subscriber, request), attempt)
+        _attempt(app, kinds[request.kind], RequestContext(app, subscriber, request), attempt)
     except Exception as error:
         if is_outage(error):
             interrupted.add(request.id)
@@ -57,21 +59,28 @@ def _run(takes: Takes, past_share: bool, share: Share | None, app: JobsApp, key:
                 share.spend(connection, subscriber.id, app.now(), time.monotonic() - began)
 
 
-def _attempt(kind: RequestKind, context: RequestContext, attempt: int) -> None:
+def _attempt(app: JobsApp, kind: RequestKind, context: RequestContext, attempt: int) -> None:
     request = context.request
-    commit: Commit = kind.run(context) if attempt <= MOST_ATTEMPTS else partial(_give_up, kind)
+    commit: Commit = kind.run(context) if attempt <= MOST_ATTEMPTS else partial(_give_up, app, kind)
 
     def end(turn: Turn) -> None:
         if following := commit(turn):
             requests.change(turn.connection, request, kind=following.kind, details=following.details, attempts=0)
         else:
             requests.remove(turn.connection, request.id)
+            if kind in compose.STAGES and attempt <= MOST_ATTEMPTS:
+                failures.clear(app, turn.connection, turn.id, compose.JOB.name)
 
     context.step(end)
 
 
-def _give_up(kind: RequestKind, turn: Turn) -> None:
+def _give_up(app: JobsApp, kind: RequestKind, turn: Turn) -> None:
     log.error("request_given_up", kind=kind.name, subscriber=turn.id)
+    if kind in compose.STAGES:
+        compose.start_again(app, turn, MOST_ATTEMPTS)
+        return
+    text = f"A {kind.name} request failed {MOST_ATTEMPTS} times and was given up; see request_given_up in the log."
+    alerts.failure(app, f"request:{kind.name}", text, turn.connection)
     if not kind.fails_quietly:
         turn.say("notice.failed")
 

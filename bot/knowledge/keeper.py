@@ -55,7 +55,7 @@ class KnowledgeKeeper:
             self._next_check, self._retry = self._app.now() + self._retry, min(2 * self._retry, LONGEST_RETRY)
             log.warning("knowledge_build_failed", cause=str(error))
             text = f"The knowledge base was not built. {error} Quartile carries on as it is and will try again."
-            alerts.alert(self._app, self._failure_key, text)
+            alerts.failure(self._app, self._failure_key, text, stands=self._retry + CHECK_EVERY)
 
     def _check(self) -> None:
         folder = self._settings.knowledge_folder

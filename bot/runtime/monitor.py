@@ -12,23 +12,30 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from bot import alerts
 from bot.runtime.app import RuntimeApp
 from bot.runtime.loop import log
 from engine.errors import InputError
-from storage.database.outages import is_answering
 from storage.messaging import inbox, outbox
-from storage.people import due
+from storage.people import due, failures
 
 STUCK_SECONDS = 120
 # With the pauses between tries, about a minute of failures.
 FAILURES = 10
 
 
-def problems(app: RuntimeApp) -> list[str]:
+def ailing_loops(app: RuntimeApp) -> dict[str, str]:
     loops = list(app.watched_loops)
-    found = [f"{loop.name} is stuck" for loop in loops if loop.busy_seconds() > STUCK_SECONDS]
-    found += [f"{loop.name} keeps failing" for loop in loops if loop.failures >= FAILURES]
-    if not is_answering(app.db):
+    stuck = {loop.name: f"{loop.name} is stuck" for loop in loops if loop.busy_seconds() > STUCK_SECONDS}
+    return stuck | {loop.name: f"{loop.name} keeps failing" for loop in loops if loop.failures >= FAILURES}
+
+
+def problems(app: RuntimeApp) -> list[str]:
+    found = list(ailing_loops(app).values())
+    try:
+        with app.db.connect() as connection:
+            found += alerts.standing(app, connection).values()
+    except sa.exc.SQLAlchemyError:
         found.append("the database does not answer")
     return sorted(found)
 
@@ -42,6 +49,7 @@ class _Backlog(Collector):
         with self._app.db.connect() as connection:
             updates, queued = inbox.size(connection), outbox.backlog(connection)
             first_due = due.first_digest_at(connection)
+            standing, failing_for = alerts.standing(self._app, connection), failures.counts(connection)
         yield GaugeMetricFamily("quartile_inbox_updates", "Updates not yet handled", updates)
         overdue = max((now - (first_due or now)).total_seconds(), 0)
         yield GaugeMetricFamily("quartile_digest_lateness_seconds", "Age of the oldest digest due, not made", overdue)
@@ -51,7 +59,11 @@ class _Backlog(Collector):
             count, oldest = queued.get(channel, (0, now))
             sizes.add_metric([channel], count)
             ages.add_metric([channel], (now - oldest).total_seconds())
-        yield from (sizes, ages)
+        yield GaugeMetricFamily("quartile_failures", "Failures that stand, as /health lists them", len(standing))
+        people = GaugeMetricFamily("quartile_failing_subscribers", "Those whose last try failed", labels=["job"])
+        for job, count in failing_for.items():
+            people.add_metric([job], count)
+        yield from (sizes, ages, people)
 
 
 @contextmanager

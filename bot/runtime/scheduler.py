@@ -14,7 +14,7 @@ from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from bot import alerts
-from bot.jobs.job import Job, Unit
+from bot.jobs.job import Job, Unit, alert_key
 from bot.runtime import metrics
 from bot.runtime.app import RuntimeApp
 from bot.runtime.loop import Loop, log, log_failure
@@ -58,6 +58,7 @@ class _Backlog:
     should_ask: bool = True
     """It is asked once its keys have run out."""
     history: dict[str, _History] = field(default_factory=dict)
+    is_reported: bool = False
     seconds: float = 0
     """That its units have run for. A job with nothing to do saves none up."""
 
@@ -164,6 +165,7 @@ class Scheduler(Loop):
             self._alert(job.name)
             return
         backlog.history = {key: history for key, history in backlog.history.items() if key in due}
+        self._clear_alert(backlog)
         resting = {Unit(job.name, key) for key, history in backlog.history.items() if history.resting}
         taken = self._running | self._on_workers | resting
         backlog.keys = deque(key for key in due if Unit(job.name, key) not in taken)
@@ -206,10 +208,16 @@ class Scheduler(Loop):
         if history.resting:
             rest = timedelta(seconds=min(2 ** max(history.failures - 1, 0), LONGEST_BACKOFF_SECONDS))
             self._scheduler.add_job(self._ask_now, args=[unit.job, history], run_date=datetime.now(UTC) + rest)
-        if history.failures == FAILURES_BEFORE_ALERT:
+        if history.failures >= FAILURES_BEFORE_ALERT:
             self._alert(unit.job)
 
     def _alert(self, job: str) -> None:
         text = f"The {job} job keeps failing and is being retried; the log says why."
         with suppress(sa.exc.DBAPIError):
-            alerts.alert(self._app, f"job:{job}:{self._app.now().date()}", text)
+            alerts.failure(self._app, alert_key(job), text)
+            self._backlogs[job].is_reported = True
+
+    def _clear_alert(self, backlog: _Backlog) -> None:
+        if backlog.is_reported and not any(history.failures for history in backlog.history.values()):
+            alerts.clear(self._app, alert_key(backlog.job.name))
+            backlog.is_reported = False

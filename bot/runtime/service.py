@@ -5,7 +5,7 @@ import os
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from threading import Event, Timer
 
@@ -17,10 +17,15 @@ from bot.runtime.loop import Loop, log
 from bot.runtime.scheduler import Scheduler
 from bot.settings import Settings
 from bot.tuning import keep_heap_small
+from engine.errors import InputError
+from storage.database.connection import connect
+from storage.database.inspection import shown
+from storage.database.outages import is_down
 
 # Docker waits ten seconds after SIGTERM before it kills.
 GRACE_SECONDS = 5
 LAST_MOMENT_SECONDS = 9
+DATABASE_LOOK_SECONDS = 1
 
 
 @contextmanager
@@ -42,13 +47,33 @@ def service(
 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop)
-    with open_app(settings) as app, monitor.serving(app):
+    with ExitStack() as stack:
+        app = _once_database_is_up(settings, lambda: stack.enter_context(open_app(settings)), stopping)
+        stack.enter_context(monitor.serving(app))
         own = [job for job in JOBS.values() if job.per_machine]
         # A full collection walks every imported module, and would stall a reply for tens of milliseconds.
         gc.freeze()
         with running(app, [Scheduler(app, "machine", own, 1, partial(run_unit, app))]):
             yield app, stopping
     log.info("stopped")
+
+
+def _once_database_is_up(settings: Settings, open_app: Callable[[], RuntimeApp], stopping: Event) -> RuntimeApp:
+    database, refusals, announced = connect(settings.database), 0, False
+    while not stopping.is_set():
+        if is_down(database):
+            if not announced:
+                log.warning("waiting_for_database", database=shown(database))
+            refusals, announced = 0, True
+            stopping.wait(DATABASE_LOOK_SECONDS)
+            continue
+        try:
+            return open_app()
+        except InputError:
+            # It may have gone down in between, so only a second refusal in a row is its answer.
+            if (refusals := refusals + 1) > 1:
+                raise
+    raise SystemExit(0)
 
 
 @contextmanager

@@ -130,6 +130,12 @@ def forget_idle(connection: sa.Connection, before: datetime) -> None:
     connection.execute(cursors.delete().where(cursors.c.next_poll_at.is_(None), last_tried < before))
 
 
+def count_unavailable(connection: sa.Connection, source: str, since: datetime) -> int:
+    """The source's accounts that have lately been tried and did not answer."""
+    query = sa.select(sa.func.count()).select_from(cursors).filter_by(source=source, problem="unavailable")
+    return connection.execute(query.where(cursors.c.retry_at > since)).scalar_one()
+
+
 def problem_counts(connection: sa.Connection) -> list[tuple[str, str, int, datetime | None]]:
     """Per source and problem (empty for none): how many accounts, and the latest success."""
     columns = (cursors.c.source, cursors.c.problem)

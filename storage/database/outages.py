@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 # Postgres's class for a statement past one of its limits, such as a value too long for an index.
 _PAST_A_LIMIT = "54"
+_PING_SECONDS = 3
 
 
 def is_outage(error: BaseException) -> bool:
@@ -18,9 +19,13 @@ def is_outage(error: BaseException) -> bool:
     return lost or isinstance(error, sa.exc.TimeoutError)
 
 
-def is_answering(database: sa.Engine) -> bool:
-    try:
-        with database.connect() as connection:
-            return bool(connection.scalar(sa.select(1)))
-    except sa.exc.SQLAlchemyError:
+def is_down(database: sa.Engine) -> bool:
+    """Whether a Postgres server cannot be reached or is starting. One that refuses the password is up."""
+    if database.dialect.name != "postgresql":
         return False
+    from psycopg import conninfo, pq
+
+    _, arguments = database.dialect.create_connect_args(database.url)
+    address = {name: value for name, value in arguments.items() if name != "context"}
+    answer = pq.PGconn.ping(conninfo.make_conninfo(**{"connect_timeout": _PING_SECONDS, **address}).encode())
+    return answer in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from storage.content.collection_times import collections
 from storage.messaging import outbox
+from storage.people import failures
 from storage.people.subscribers import Subscriber, subscribers
 
 DueAt = Literal["next_digest_at", "next_rebuild_at"]
@@ -14,8 +15,9 @@ SHARDS = 16
 _ACTIVE = subscribers.c.status == "active"
 
 
-def _waiting(column: DueAt, by: datetime, limit: int) -> sa.Select[Any]:
+def _waiting(job: str, column: DueAt, by: datetime, limit: int) -> sa.Select[Any]:
     query = sa.select(subscribers).where(subscribers.c[column] <= by, _ACTIVE)
+    query = query.where(subscribers.c.id.not_in(failures.resting(job, by)))
     if column == "next_digest_at":
         due_at = subscribers.c.next_digest_at
         is_ready = (collections.c.prepared_for == due_at) | collections.c.prepare_by.between(due_at, by)
@@ -25,20 +27,28 @@ def _waiting(column: DueAt, by: datetime, limit: int) -> sa.Select[Any]:
     return query.order_by(subscribers.c[column]).limit(limit)
 
 
-def shards(connection: sa.Connection, column: DueAt, by: datetime, each: int) -> list[int]:
+def shards(connection: sa.Connection, job: str, column: DueAt, by: datetime, each: int) -> list[int]:
     """The shards in which someone is waiting, the longest wait first."""
-    query = _waiting(column, by, SHARDS * each).with_only_columns(subscribers.c.id % SHARDS)
+    query = _waiting(job, column, by, SHARDS * each).with_only_columns(subscribers.c.id % SHARDS)
     return list(dict.fromkeys(connection.scalars(query)))
 
 
-def in_shard(connection: sa.Connection, column: DueAt, by: datetime, shard: int, limit: int) -> list[Subscriber]:
-    query = _waiting(column, by, limit).where(subscribers.c.id % SHARDS == shard)
+def in_shard(
+    connection: sa.Connection, job: str, column: DueAt, by: datetime, shard: int, limit: int
+) -> list[Subscriber]:
+    query = _waiting(job, column, by, limit).where(subscribers.c.id % SHARDS == shard)
     return [Subscriber(**row) for row in connection.execute(query).mappings()]
 
 
 def first_digest_at(connection: sa.Connection) -> datetime | None:
     first: datetime | None = connection.scalar(sa.select(sa.func.min(subscribers.c.next_digest_at)).where(_ACTIVE))
     return first
+
+
+def overdue(connection: sa.Connection, by: datetime) -> list[int]:
+    """Those whose digest was due by then, and is not held back by one that their channel has yet to take."""
+    waiting = subscribers.c.next_digest_at <= by, subscribers.c.chat.not_in(outbox.chats_with_digests())
+    return list(connection.scalars(sa.select(subscribers.c.id).where(_ACTIVE, *waiting)))
 
 
 def inactive(

@@ -29,6 +29,13 @@ def remove(connection: sa.Connection, subscriber_id: int, job: str) -> None:
     connection.execute(failures.delete().filter_by(subscriber_id=subscriber_id, job=job))
 
 
+def remove_inactive(connection: sa.Connection) -> None:
+    """Nothing is due for someone who has paused or left."""
+    stale = failures.c.subscriber_id.in_(sa.select(subscribers.c.id).where(subscribers.c.status != "active"))
+    if connection.scalar(sa.select(sa.exists().where(stale))):
+        connection.execute(failures.delete().where(stale))
+
+
 def resting(job: str, now: datetime) -> sa.Select[int]:
     """A subquery for the subscribers whose next try has yet to come."""
     return sa.select(failures.c.subscriber_id).where(failures.c.job == job, failures.c.retry_at > now)

@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import shutil
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
@@ -10,6 +11,8 @@ import psutil
 import pytest
 
 from storage.messaging import queue
+from tests.conftest import skip_without
+from tests.faults.postgres import OwnPostgres
 from tests.faults.posts import write_posts
 from tests.faults.processes import Deployment, eventually, is_running, subscribe
 from tests.servers.telegram import Telegram
@@ -190,3 +193,19 @@ def test_a_bad_set_up_ends_with_one_sentence(sqlite_url, telegram, tmp_path, com
         assert process.wait(60) == 2
         [line] = process.log.read_text().splitlines()
         assert setting in line
+
+
+def test_a_process_waits_for_a_postgres_that_is_down_but_not_for_one_that_refuses_it(telegram, tmp_path):
+    if not shutil.which("initdb"):
+        skip_without("Postgres's initdb on the PATH")
+    with OwnPostgres() as postgres, Deployment(tmp_path, postgres.url, telegram) as bot:
+        refused = bot.start(DATABASE_URL=f"{postgres.url}_misspelt")
+        assert refused.wait(60) == 2 and "does not exist" in refused.log.read_text()
+        postgres.crash()
+        try:
+            leader, worker = (bot.start(command, until="waiting_for_database") for command in ("run", "worker"))
+            bot.stop(worker)
+        finally:
+            postgres.start()
+        assert telegram.chat(1).ask("/help")
+        bot.stop(leader)

@@ -35,6 +35,7 @@ def examine(now: Clock) -> Iterator[tuple[str, Finding]]:
             **{kind.name: services.paid_source(kind) for kind in app.sources.values() if kind.paid},
             "Budget": stored.budget(settings, app),
             "Sources": stored.sources(settings, app),
+            "Failures": stored.failures(settings, now()),
             "Models": files.models(),
             "Knowledge": files.knowledge(settings, now().date()),
         }

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +16,7 @@ from engine.errors import InputError
 from storage.content import cursors, source_holds, spend
 from storage.database import inspection
 from storage.database.connection import connect
+from storage.messaging import alerts
 from storage.people import subscribers
 
 T = TypeVar("T")
@@ -82,6 +83,14 @@ def sources(settings: Settings, app: SourcesApp) -> Iterator[Finding]:
         yield Finding("note", text, "If it has moved or closed, list the feeds you want in QUARTILE_FEEDS.")
     if not holds and not failing:
         yield Finding("ok", f"No failure is on record; news feeds for everyone: {len(feeds)}.")
+
+
+def failures(settings: Settings, now: datetime) -> Iterator[Finding]:
+    standing = _read(settings, partial(alerts.standing, now=now))
+    for text in (standing or {}).values():
+        yield Finding("problem", text, "This line goes once the running bot has got past it.")
+    if standing == {}:
+        yield Finding("ok", "The bot reports none.")
 
 
 def _read(settings: Settings, query: Callable[[sa.Connection], T]) -> T | None:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bot.cli.options import load_settings
+
 if TYPE_CHECKING:
     from bot.settings import Settings
     from storage.database.backup import Counts
@@ -29,10 +31,9 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
 @commands.command()
 def restore(file: Annotated[Path, typer.Argument(help="A backup made by this or an earlier release.")]) -> None:
     """Fill the configured database, which must be new or empty, from a backup."""
-    from bot.settings import Settings
     from storage.database import backup
 
-    with _writing(backup.file_of(Settings.load().database)) as settings:
+    with _writing(backup.file_of(load_settings().database)) as settings:
         typer.echo(f"Restored {_summary(backup.restore(file, settings.database, settings.home))}.")
 
 
@@ -50,10 +51,9 @@ def move(url: Annotated[str, typer.Argument(help="Such as postgresql://quartile@
 def _writing(place: Path | None) -> Iterator["Settings"]:
     """Should this process be killed, the next one clears what it left there."""
     from bot.app import prepare_home
-    from bot.settings import Settings
     from storage.database.scratch import writing_to
 
-    prepare_home(settings := Settings.load())
+    prepare_home(settings := load_settings())
     with writing_to(place, settings.home) if place else nullcontext():
         yield settings
 

@@ -7,9 +7,9 @@ import sys
 
 import typer
 
-from bot.cli import annotate, database, digest, knowledge, people, rank, run, status, worker
+from bot.cli import annotate, database, digest, knowledge, people, rank
 from bot.cli.demo.command import demo
-from bot.cli.doctor.command import doctor
+from bot.cli.running import doctor, run, status, worker
 from bot.tuning import tune_process
 from engine.errors import InputError
 
@@ -23,16 +23,7 @@ app = typer.Typer(
     # Typer's own tracebacks can print local variables, tokens among them.
     pretty_exceptions_enable=False,
 )
-for command in (
-    demo,
-    run.run,
-    worker.worker,
-    doctor,
-    status.status,
-    digest.digest,
-    annotate.annotate,
-    rank.rank,
-):
+for command in (demo, run, worker, doctor, status, digest.digest, annotate.annotate, rank.rank):
     app.command()(command)
 app.add_typer(knowledge.commands, name="knowledge")
 app.add_typer(database.commands, name="database")

@@ -11,8 +11,8 @@ import typer
 from typer.testing import CliRunner
 
 from bot.cli.doctor import files
-from bot.cli.doctor.command import doctor
 from bot.cli.doctor.examination import examine
+from bot.cli.running import doctor
 from engine.entities.tagger import Tagger
 from engine.knowledge.manifest import FILE_NAME, read_manifest
 from engine.knowledge.tables import import_tables

@@ -258,7 +258,7 @@ def _advanced(app: SourcesApp, reading: _Reading, now: datetime) -> Cursor:
     every = app.sources[before.source].poll_every
     after = replace(before, cursor=cursor, depth=depth, claimed_until=None)
     if isinstance(error, OutOfTime):
-        return replace(after, next_poll_at=now if every else None)
+        return replace(after, next_poll_at=(error.retry_at or now) if every else None)
     if error is None:
         # Accounts first read together drift apart, which evens out the load.
         spread = 0.75 + crc32(before.account.encode()) % 256 / 1024

@@ -60,7 +60,7 @@ def gather(app: SourcesApp, subscriber_id: int, progress: Progress | None = None
     needed = _needed(app, subscriber_id)
     source = _paid_source(app, needed)
     paid = _round(app, source, subscriber_id) if source else None
-    with time_limit(GATHER_SECONDS / 2), Threads(2) as pool:
+    with time_limit(GATHER_SECONDS / 2, subscriber_id), Threads(2) as pool:
         beside: list[Future[Any]] = [
             pool.submit(refresh_follows, app, subscriber_id),
             *([pool.submit(paid.read_own)] if paid else []),
@@ -74,7 +74,7 @@ def gather(app: SourcesApp, subscriber_id: int, progress: Progress | None = None
         update_friends(app, subscriber_id)
     needed = _needed(app, subscriber_id)
     orders = [*_orders_for(app, subscriber_id, needed), *_other_follows(app, subscriber_id, needed)]
-    with time_limit(GATHER_SECONDS / 2), Threads(1) as pool:
+    with time_limit(GATHER_SECONDS / 2, subscriber_id), Threads(1) as pool:
         free = pool.submit(fetch_all, app, subscriber_id, orders, progress, awaited=True)
         if paid:
             paid.read_friends(progress)
@@ -93,7 +93,7 @@ def freshen(app: SourcesApp, subscriber_id: int) -> None:
     with app.db.connect() as connection:
         states = cursors.of(connection, (order.account.key for order in orders)).values()
     failing = {one.account for one in states if one.retry_at and one.retry_at > app.now() - FRESH}
-    with time_limit(FRESHEN_SECONDS):
+    with time_limit(FRESHEN_SECONDS, subscriber_id):
         _read_for_digest(app, subscriber_id, [order for order in orders if order.account.key not in failing], needed)
 
 
@@ -178,7 +178,7 @@ def poll(app: SourcesApp, keys: Sequence[str], subscriber_id: int | None) -> Non
         cursors.stop_polling(connection, [key for key in keys if key not in needed])
         states = cursors.of(connection, needed)
     limits = {key: max(states[key].depth, POSTS_FETCHED_PER_FRIEND) for key in keys if key in states}
-    with time_limit(POLL_SECONDS):
+    with time_limit(POLL_SECONDS, subscriber_id):
         fetch_all(app, subscriber_id, _orders(app, limits, optional=set()), spare_seconds=POLL_SPARE_SECONDS)
 
 

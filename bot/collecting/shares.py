@@ -34,20 +34,28 @@ class Share:
 
 
 class SpareShare(Share):
-    """Binds only while someone else has lately had a use for the same thing."""
+    """It fills again steadily, so a long unit is paid off. It binds only while someone else uses the same thing."""
 
     LATELY = timedelta(minutes=5)
 
     def left(self, connection: sa.Connection, subscriber_id: int, now: datetime) -> float:
-        left = super().left(connection, subscriber_id, now)
+        left = self.most - self._owed(connection, subscriber_id, now)
         return left if left > 0 or usage.by_others(connection, subscriber_id, self.name, now - self.LATELY) else inf
+
+    def spend(self, connection: sa.Connection, subscriber_id: int, now: datetime, amount: float) -> None:
+        carried = self._owed(connection, subscriber_id, now)
+        usage.add(connection, subscriber_id, usage.Period(self.name, now, self.most), amount, carried)
+
+    def _owed(self, connection: sa.Connection, subscriber_id: int, now: datetime) -> float:
+        since, used = usage.latest(connection, subscriber_id, self.name) or (now, 0.0)
+        return max(min(used, self.most * (self.LATELY / self.per)) - self.most * (abs(now - since) / self.per), 0)
 
 
 POSTS_AN_HOUR = Share("posts_hour", 5_000, HOUR)
 POSTS_A_DAY = Share("posts_day", 20_000, DAY)
 POLLING_SECONDS = Share("polling", 600, HOUR)
 # Of the processes that serve chats. Further requests run with the background work.
-CHAT_SECONDS = {"cpu": SpareShare("chat_cpu", 1.5, MINUTE), "network": SpareShare("chat_network", 10, MINUTE)}
+CHAT_SECONDS = {"cpu": SpareShare("chat_cpu", 2, MINUTE), "network": SpareShare("chat_network", 10, MINUTE)}
 
 ACCOUNT_POSTS_A_DAY = 1_000
 BYTES_PER_POST = 2_000

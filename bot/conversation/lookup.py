@@ -52,5 +52,5 @@ def look_up(app: ChatApp, subscriber_id: int, typed: Sequence[str]) -> list[Look
                 lookup.problems.setdefault(error.problem, address.source)
         return lookup
 
-    with time_limit(SECONDS), Threads(_AT_ONCE) as pool:
+    with time_limit(SECONDS, subscriber_id), Threads(_AT_ONCE) as pool:
         return list(pool.map(one, typed))

@@ -67,7 +67,7 @@ def _prepare(app: JobsApp, key: str) -> None:
         by = collection_times.noted(connection, "prepare_by", [subscriber_id]).get(subscriber_id)
         if not (by and due_at <= by <= latest):
             collection_times.note(connection, "prepare_by", {subscriber_id: (by := latest)})
-    with time_limit(min((by - now).total_seconds(), PREPARE_SECONDS)):
+    with time_limit(min((by - now).total_seconds(), PREPARE_SECONDS), subscriber_id):
         gather.prepare(app, subscriber_id)
     with app.db.begin() as connection:
         collection_times.note(connection, "prepared_for", waiting)

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
+from datetime import datetime
 from math import inf
 from threading import Semaphore
 from typing import ParamSpec, TypeVar
@@ -20,20 +21,23 @@ T = TypeVar("T")
 
 HEAVY_AT_ONCE = 2
 """Large answers in memory, or parsing processes."""
+_PROCESSES_AT_FULL_PRIORITY, _LOWEST_PRIORITY = 8, 19
 _LONGEST_WAIT_SECONDS = 15
 
 
 class OutOfTime(SourceError):
-    """The work's time is up, which says nothing about the server that was being read."""
+    """The work's time or share is used up, which says nothing about the server that was being read."""
 
-    def __init__(self) -> None:
-        super().__init__("unavailable", "It could not be read in time.")
+    def __init__(self, retry_at: datetime | None = None) -> None:
+        super().__init__("unavailable", "It could not be read in time.", retry_at)
 
 
 @dataclass
 class _Work:
     ends_at: float
+    subscriber_id: int | None
     heavy: Semaphore = field(default_factory=lambda: Semaphore(HEAVY_AT_ONCE))
+    processes: int = 0
 
 
 _work: ContextVar[_Work] = ContextVar("work")
@@ -42,9 +46,9 @@ _places: ContextVar[list[Semaphore]] = ContextVar("places")
 
 
 @contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
+def time_limit(seconds: float, subscriber_id: int | None = None) -> Iterator[None]:
     """Requests made inside end by then. Threads that are still reading when it is left stop at their next read."""
-    work = _Work(time.monotonic() + min(seconds, seconds_left()))
+    work = _Work(time.monotonic() + min(seconds, seconds_left()), subscriber_id or whose_work())
     token = _work.set(work)
     try:
         yield
@@ -56,6 +60,11 @@ def time_limit(seconds: float) -> Iterator[None]:
 def seconds_left() -> float:
     work = _work.get(None)
     return max(work.ends_at - time.monotonic(), 0) if work else inf
+
+
+def whose_work() -> int | None:
+    work = _work.get(None)
+    return work.subscriber_id if work else None
 
 
 def check_time() -> None:
@@ -70,6 +79,14 @@ def become_heavy() -> None:
         if not work.heavy.acquire(timeout=min(seconds_left(), _LONGEST_WAIT_SECONDS)):
             raise OutOfTime
         places.append(work.heavy)
+
+
+def process_niceness(is_large: bool) -> int:
+    """For a process that the work starts. Only its first few small jobs compete with other people's."""
+    if not (work := _work.get(None)):
+        return 0
+    work.processes += 1
+    return _LOWEST_PRIORITY if is_large or work.processes > _PROCESSES_AT_FULL_PRIORITY else 0
 
 
 class Threads(ThreadPoolExecutor):

@@ -32,20 +32,25 @@ def used(connection: sa.Connection, subscriber_id: int, period: Period) -> float
     return connection.scalar(query) or 0.0
 
 
+def latest(connection: sa.Connection, subscriber_id: int, share: str) -> tuple[datetime, float] | None:
+    query = sa.select(usage.c.since, usage.c.used).filter_by(subscriber_id=subscriber_id, share=share)
+    return next(((since, used) for since, used in connection.execute(query).all()), None)
+
+
 def by_others(connection: sa.Connection, subscriber_id: int, share: str, since: datetime) -> bool:
     others = sa.exists().where(usage.c.share == share, usage.c.since >= since, usage.c.subscriber_id != subscriber_id)
     return bool(connection.scalar(sa.select(others)))
 
 
-def add(connection: sa.Connection, subscriber_id: int, period: Period, amount: float) -> None:
-    """Nothing is noted for someone who has left meanwhile."""
+def add(connection: sa.Connection, subscriber_id: int, period: Period, amount: float, carried: float = 0) -> None:
+    """A new period starts with what is `carried`. Nothing is noted for someone who has left meanwhile."""
     present = sa.select(subscribers.c.id).filter_by(id=subscriber_id).with_for_update(read=True, key_share=True)
     if connection.scalar(present) is None:
         return
     row = {"subscriber_id": subscriber_id, "share": period.share, "since": period.since, "used": amount}
     later = {
         "since": period.since,
-        "used": sa.case((usage.c.since == period.since, usage.c.used + amount), else_=amount),
+        "used": sa.case((usage.c.since == period.since, usage.c.used + amount), else_=carried + amount),
     }
     connection.execute(
         insert(connection, usage).values(row).on_conflict_do_update(index_elements=usage.primary_key, set_=later)

@@ -90,7 +90,7 @@ class MastodonServer(WebServer):
         self._window = (reset, used + 1)
         reply = self._route(request) if used < self.allowance else Reply(429, {"error": "Too many requests"})
         limits = {"X-RateLimit-Remaining": max(0, self.allowance - used - 1), "X-RateLimit-Reset": reset.isoformat()}
-        return Reply(reply.status, reply.body, reply.headers | limits)
+        return Reply(reply.status, reply.body, reply.headers | limits | {"X-RateLimit-Limit": self.allowance})
 
     def _route(self, request):
         if not request.path.startswith("/api/v1/"):

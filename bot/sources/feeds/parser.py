@@ -13,7 +13,7 @@ import feedparser
 from w3lib.encoding import html_to_unicode
 
 from bot.sources.dates import read_date
-from bot.sources.work_limits import become_heavy, check_time, seconds_left
+from bot.sources.work_limits import become_heavy, check_time, process_niceness, seconds_left
 from engine.processes import start_process
 
 MAX_TAGS = 200_000
@@ -21,7 +21,7 @@ MAX_TAGS = 200_000
 MAX_EXPANSION = 8 * 2**20
 """Bytes that the entities a document defines may stand for."""
 MAX_SECONDS = 20
-HARMLESS_BYTES = 4096
+HARMLESS_BYTES, LARGE_BYTES = 4096, 2**20
 
 # On a line of its own, since feedparser's search of the first line for an encoding can take cubic time.
 _DECLARATION, _UTF_8 = re.compile(r"\A\s*<\?xml\s[^<>]*>"), b'<?xml version="1.0" encoding="utf-8"?>\n'
@@ -37,8 +37,9 @@ def parse(body: bytes, content_type: str, trusted: bool) -> Outcome:
         return _parse(body, content_type)
     become_heavy()
     check_time()
+    seconds, niceness = min(MAX_SECONDS, seconds_left()), process_niceness(len(body) > LARGE_BYTES)
     try:
-        return start_process(partial(_parse, body, content_type), min(MAX_SECONDS, seconds_left())).result()
+        return start_process(partial(_parse, body, content_type), seconds, niceness).result()
     except TimeoutError:
         check_time()
         return "too large"

@@ -17,6 +17,7 @@ import msgspec
 
 from bot.app import App
 from bot.sources.http.guard import GuardedTransport, deadline
+from bot.sources.http.quotas import Quotas
 from bot.sources.source import SourceError
 from bot.sources.work_limits import become_heavy, check_time
 
@@ -81,6 +82,7 @@ class Web:
         self._now = app.now
         self._private_hosts = {host.lower() for host in app.settings.quartile_private_hosts}
         self._paused: dict[bytes, datetime] = {}
+        self._quotas = Quotas()
         contact = quote(app.settings.quartile_contact, safe="@:/ +()<>,?=&")
         headers = {
             "User-Agent": f"Quartile/{version('quartile')} (feed reader{f'; {contact}' if contact else ''})",
@@ -145,6 +147,7 @@ class Web:
             if url.scheme not in _DEFAULT_PORTS or not url.host:
                 raise httpx.InvalidURL("Only web addresses are read.")
             self._refuse_if_paused(url)
+            self._quotas.take(url.netloc, self._now())
             trusted = trusted and url.netloc == first.netloc
             client = self._trusted if trusted else self._guarded
             # Redirects are followed here because httpx reads their bodies whole, whatever the size.
@@ -168,7 +171,7 @@ class Web:
 
     def _heed_limits(self, response: httpx.Response) -> None:
         url, headers, now = response.url, response.headers, self._now()
-        spent = "0" in (headers.get("X-RateLimit-Remaining"), headers.get("RateLimit-Remaining"))
+        limit, remaining = (_number_in(headers, f"RateLimit-{name}") for name in ("Limit", "Remaining"))
         if response.status_code == httpx.codes.TOO_MANY_REQUESTS:
             until = _time_in(headers, now, "Retry-After", "RateLimit-Reset", "X-RateLimit-Reset") or now + DEFAULT_PAUSE
             self._paused[url.netloc] = until
@@ -176,8 +179,15 @@ class Web:
         if response.is_server_error:
             retry_at = _time_in(headers, now, "Retry-After")
             raise SourceError("unavailable", f"{url.host} answered HTTP {response.status_code}.", retry_at)
-        if spent and (reset := _time_in(headers, now, "RateLimit-Reset", "X-RateLimit-Reset")):
-            self._paused[url.netloc] = reset
+        if remaining is not None and (reset := _time_in(headers, now, "RateLimit-Reset", "X-RateLimit-Reset")):
+            self._quotas.note(url.netloc, limit or 0, remaining, reset, now)
+            if not remaining:
+                self._paused[url.netloc] = reset
+
+
+def _number_in(headers: httpx.Headers, name: str) -> int | None:
+    value = headers.get(f"X-{name}") or headers.get(name, "")
+    return int(value) if value.isdecimal() and len(value) < 10 else None
 
 
 def _time_in(headers: httpx.Headers, now: datetime, *names: str) -> datetime | None:

@@ -211,6 +211,33 @@ def test_requests_past_a_share_leave_the_chat_processes_and_are_still_served(bot
     assert "has reached Saturn" in bo.wait(seconds=0).cards.text
 
 
+def test_one_subscriber_cannot_use_up_a_servers_rate_limit(bot, hostile, monkeypatch):
+    monkeypatch.setattr(fetching, "THREADS", 2)
+    server = hostile.mastodon
+    server.allowance, writer, others = 24, server.account("writer"), [server.account(f"a{n}") for n in range(12)]
+    publish(writer.post)
+    for number, other in enumerate(others):
+        other.post(f"Post {number}")
+    bo, digest = join(bot, 1, others=[other.address for other in others])
+    assert "I couldn't read" in digest.text
+    assert "⚠️" not in join(bot, 2, others=[writer.address])[1].text and stored(bot, "writer") == 4
+    for _ in range(3):
+        bo.wait(minutes=5)
+    assert stored(bot) == 4 + len(others)
+
+
+def test_a_long_unit_is_paid_off_within_five_minutes(bot, news, clock):
+    (bo, _), (ada, _), share = join(bot, 1, news.url), join(bot, 2, news.url), shares.CHAT_SECONDS["cpu"]
+    has_time = []
+    with bot.app.db.begin() as connection:
+        share.spend(connection, bo.subscriber.id, clock(), 100)
+        for _ in range(5):
+            clock.advance(minutes=1)
+            share.spend(connection, ada.subscriber.id, clock(), 0.1)
+            has_time.append(share.left(connection, bo.subscriber.id, clock()) > 0)
+    assert has_time == [False] * 4 + [True]
+
+
 def test_polls_stop_for_the_hour_once_they_have_had_their_time(bot, news, clock):
     bo, _ = join(bot, 1, news.url)
     clock.advance(hours=1)

@@ -16,11 +16,13 @@ class Unavailable(ChannelError):
 
 
 class RetryLater(Unavailable):
-    def __init__(self, seconds: float, everyone: bool = False) -> None:
+    def __init__(self, seconds: float, everyone: bool = False, alone: bool = False) -> None:
         super().__init__(f"told to wait {seconds:.0f} s")
         self.seconds = seconds
         self.everyone = everyone
         """The wait is known to apply to every chat."""
+        self.alone = alone
+        """It is known to apply to no other."""
 
 
 class ChatClosed(ChannelError):

@@ -10,6 +10,7 @@ from bot import alerts
 from bot.app import App
 from bot.channels.channel import (
     Channel,
+    ChannelError,
     ChatClosed,
     Received,
     Rejected,
@@ -42,6 +43,10 @@ _RECHECK_KEYS_SECONDS = 15 * 60.0
 # Where every poll may be billed: the part of the day's money for idle ones, and how long a conversation is followed.
 _IDLE_SHARE = 0.5
 _LIVELY = timedelta(minutes=5)
+_LONGEST_WAIT_FOR_A_CHAT = timedelta(hours=2)
+# With nobody else to write to, a refusal that names its recipient is taken at its word after this.
+_REFUSAL_BELIEVED_AFTER = timedelta(days=1)
+_NAMES_RECIPIENT = re.compile("participant|recipient|this user|blocked", re.IGNORECASE)
 _PAYER = Payer("messages")
 _ALERT = "x-messages"
 # X turns a typed "example.org", which may be a Bluesky handle or a word to mute, into "http://example.org".
@@ -71,6 +76,9 @@ class XDirectMessages(Channel):
         self._starved = self._is_awaited = False
         self._polled_at: datetime | None = None
         self._heard_at: datetime | None = None
+        self._refused_since: dict[str, datetime] = {}
+        self._refused_alone: set[str] = set()
+        """Those of the refused chats since whose refusal another has been written to."""
 
     def start(self) -> None:
         if not self._api.has_user_keys:
@@ -129,15 +137,36 @@ class XDirectMessages(Channel):
         try:
             answer = self._api.post(_PAYER, route, body, Answer[Sent], self._prices["send"])
         except Refused as error:
-            if error.status in (403, 404) and not error.is_about_the_app:
-                raise ChatClosed(f"X refuses messages to this account ({error.status})") from None
+            if error.status == 404:
+                raise ChatClosed("X knows no such account") from None
+            if error.status == 403 and not error.is_about_the_app:
+                raise self._forbidden(chat, error) from None
             raise (Rejected(str(error)) if error.status == 400 else self._failure(error)) from None
         except SourceError as error:
             raise self._failure(error) from None
         if answer.data is None:
             raise self._failure(SourceError("unavailable", "X did not confirm the message."))
+        self._refused_since.pop(chat, None)
+        self._refused_alone = set(self._refused_since)
         alerts.clear(self._app, _ALERT)
         return answer.data.dm_event_id
+
+    def _forbidden(self, chat: str, error: Refused) -> ChannelError:
+        """X says 403 both for a recipient and for the app, so a chat is closed only once others are seen to work."""
+        now = self._app.now()
+        waited = now - self._refused_since.setdefault(chat, now)
+        seems_theirs = _NAMES_RECIPIENT.search(error.body) and set(self._refused_since) - self._refused_alone <= {chat}
+        if chat in self._refused_alone or (seems_theirs and waited >= _REFUSAL_BELIEVED_AFTER):
+            self._refused_since.pop(chat, None)
+            self._refused_alone.discard(chat)
+            return ChatClosed("X refuses messages to this account (403)")
+        if not seems_theirs:
+            self._alert(error)
+        return RetryLater(max(min(waited, _LONGEST_WAIT_FOR_A_CHAT).total_seconds(), self.poll_seconds), alone=True)
+
+    def _alert(self, error: SourceError) -> None:
+        text = f"X DMs have stopped. {error} Messages are kept, and DMs resume by themselves."
+        alerts.failure(self._app, _ALERT, text, stands=2 * _LONGEST_WAIT_FOR_A_CHAT)
 
     def _last_seen(self) -> int:
         with self._app.db.begin() as connection:
@@ -198,7 +227,7 @@ class XDirectMessages(Channel):
         """Never a quick retry: a request that times out may have been billed, and each counts against the limit."""
         wait = self.poll_seconds
         if error.problem == "credentials":
-            alerts.alert(self._app, _ALERT, f"X DMs have stopped. {error} They resume by themselves.")
+            self._alert(error)
             wait = _RECHECK_KEYS_SECONDS
         if error.retry_at:
             wait = max((error.retry_at - self._app.now()).total_seconds(), 1)

@@ -67,7 +67,7 @@ class OutboxLoop(Loop):
             outcome = attempt(self._app, self._channel, queued)
             with self._state:
                 self._pacer.end(send, queued.chat, time.monotonic())
-                if isinstance(outcome.error, RetryLater):
+                if isinstance(outcome.error, RetryLater) and not outcome.error.alone:
                     self._slow_down(queued.chat, outcome.error)
             self._record(outcome)
             self._count(queued, outcome)

@@ -77,12 +77,33 @@ def test_a_refused_answer_is_recorded_and_others_are_served(app, x, clock):
     x.dm("ada", "subscribe")
     x.dm("bo", "subscribe")
     turn(app, clock)
-    assert subscriber(app, x.user("ada")).status == "blocked"
     x.dm("cy", "help")
     turn(app, clock)
+    assert subscriber(app, x.user("ada")).status == "blocked"
     assert x.dms_to("bo")
     assert x.dms_to("cy")
-    assert len(x.requests(f"with/{x.user('ada').id}/")) == sent + 1
+    assert len(x.requests(f"with/{x.user('ada').id}/")) == sent + 2, "once before and once after another chat's success"
+
+
+@pytest.mark.parametrize("detail", ["Forbidden", "You do not have permission to DM one or more participants."])
+def test_a_403_to_every_message_blocks_nobody_keeps_their_queues_and_tells_the_operator(app, x, clock, detail):
+    def everyone_says(text):
+        for name in ("ada", "bo"):
+            x.dm(name, text)
+        for _ in range(2):
+            turn(app, clock)
+        return [len(x.dms_to(name)) for name in ("ada", "bo")]
+
+    before = everyone_says("subscribe NASA, Jupiter")
+    x.answer_with("dm_conversations", 403, {"title": "Forbidden", "type": "about:blank", "detail": detail}, times=4)
+    assert everyone_says("help") == before
+    with app.db.connect() as connection:
+        assert detail in alerts.standing(connection, clock())["x-messages"]
+    turn(app, clock)
+    assert [len(x.dms_to(name)) - 1 for name in ("ada", "bo")] == before
+    with app.db.connect() as connection:
+        assert subscribers.count_by_status(connection) == {"active": 2}
+        assert not alerts.standing(connection, clock())
 
 
 def test_an_app_without_permission_to_send_blocks_nobody_and_tells_the_operator(app, x, clock):

@@ -112,8 +112,8 @@ def test_the_operator_hears_of_a_common_language_without_a_wiki(dump_server, mak
     app, languages = make_app(quartile_wikis="simplewiki"), ["en"] * 200 + ["tr"] * 120 + ["de"] * 20
     with app.db.begin() as connection:
         author = Account("file:ada", "ada")
-        posts.save(connection, [Post(str(n), author, clock(), "text") for n in range(len(languages))], clock())
-        found = {str(n): Annotation(lang, ()) for n, lang in enumerate(languages)}
+        posts.save(connection, [Post(f"file:{n}", author, clock(), "text") for n in range(len(languages))], clock())
+        found = {f"file:{n}": Annotation(lang, ()) for n, lang in enumerate(languages)}
         annotations.save(connection, found, "1", "1", clock())
     settle(app)
     assert "35% of this week's posts" in told(app)

@@ -8,7 +8,7 @@ from bot.jobs.app import JobsApp
 from bot.jobs.clock import steady_now
 from bot.jobs.job import Job
 from bot.windows import FRIEND_POSTS, OWN_POSTS
-from storage.content import cursors, retention
+from storage.content import cursors, retention, spend
 from storage.database.schema import chunks
 from storage.messaging import alerts, inbox, outbox
 
@@ -36,6 +36,7 @@ def run(app: JobsApp, _unit: str) -> None:
         outbox.purge(connection, now - CARDS_KEPT)
         inbox.purge(connection, now - UPDATES_KEPT)
         alerts.purge(connection, now - CARDS_KEPT)
+        spend.purge_shares(connection, now.date())
         cursors.forget_idle(connection, now - POSTS_KEPT)
     with app.db.connect() as connection:
         expired = retention.expired_posts(connection, now - POSTS_KEPT, OWN_POSTS, FRIEND_POSTS)

@@ -6,6 +6,7 @@ from bot.channels.channel import Channel
 from bot.jobs.deliver import deliver_outbox
 from bot.jobs.registry import run_due
 from bot.runtime.app import RuntimeApp
+from bot.runtime.clock_watch import follow_clock
 from bot.runtime.inbox import handle_inbox, store
 from storage.database import wiping
 
@@ -16,6 +17,7 @@ def poll(app: RuntimeApp, channel: Channel) -> None:
 
 def settle(app: RuntimeApp) -> None:
     """Answer, send and work until nothing is left to do."""
+    follow_clock(app)
     while handle_inbox(app) + deliver_outbox(app) + run_due(app):
         pass
     if wiping.rewrite(app.db):

@@ -9,12 +9,14 @@ from bot.jobs.registry import JOBS
 from bot.runtime import metrics
 from bot.runtime.app import RuntimeApp
 from bot.runtime.children import Child, start_fork_server
+from bot.runtime.clock_watch import ClockWatch
 from bot.runtime.inbox import InboxLoop
 from bot.runtime.loop import log, log_failure
 from bot.runtime.outbox import OutboxLoop
 from bot.runtime.poller import Poller
 from bot.runtime.scheduler import Scheduler
 from bot.runtime.service import running
+from bot.runtime.watchdog import Watchdog
 from bot.runtime.wiper import Wiper
 from bot.runtime.worker_queue import WorkerQueue
 from engine.interests import feedback  # noqa: F401  Loaded now, or the first rating would hold up every chat.
@@ -70,7 +72,7 @@ def _lead(app: RuntimeApp, lock: LeaderLock, stopping: Event) -> None:
         urgent_schedulers = [scheduler(executor, urgent=True) for executor in SLOTS]
         background_schedulers = [scheduler(executor, urgent=False) for executor in SLOTS]
         loops = [*pollers, inbox, *outboxes, *urgent_schedulers, *background_schedulers, Wiper(app)]
-        stack.enter_context(running(app, loops))
+        stack.enter_context(running(app, [ClockWatch(app), *loops, Watchdog(app)]))
         metrics.LEADER.set(1)
         log.info("leading", channels=list(channels(app)))
         while not stopping.wait(LOCK_CHECK_SECONDS):

@@ -151,4 +151,7 @@ def payers(connection: sa.Connection, source: str, day: date, also: int | None) 
 def purge(connection: sa.Connection, today: date) -> None:
     """The daily totals stay."""
     connection.execute(spend_objects.delete().where(spend_objects.c.day < today - timedelta(days=1)))
+
+
+def purge_shares(connection: sa.Connection, today: date) -> None:
     connection.execute(spend_shares.delete().where(spend_shares.c.day < today - _SHARES_KEPT))

@@ -209,3 +209,18 @@ def test_a_process_waits_for_a_postgres_that_is_down_but_not_for_one_that_refuse
             postgres.start()
         assert telegram.chat(1).ask("/help")
         bot.stop(leader)
+
+
+def test_digests_go_on_after_the_clock_was_a_year_ahead(sqlite_url, telegram, tmp_path):
+    posts, ada = write_posts(tmp_path / "posts.jsonl", datetime.now(UTC), 1, days_ahead=2), telegram.chat(1)
+    with Deployment(tmp_path, sqlite_url, telegram, QUARTILE_POSTS=posts) as bot:
+        bot.start()
+        subscribe(ada, 0, page_size=1)
+        telegram.wait(lambda: cards_in(ada.messages))
+        bot.advance(days=365)
+        eventually(lambda: bot.count("digests", SCHEDULED))
+        bot.advance(days=-365)
+        eventually(lambda: not bot.count("digests", SCHEDULED))
+        bot.advance(days=1, minutes=1)
+        telegram.wait(lambda: len(cards_in(ada.messages)) == 2)
+        assert bot.count("cards") == 2

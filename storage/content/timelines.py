@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from engine.provenance import CENTRAL_SOURCES
 from storage.content.posts import IS_COLLECTED, posts
 
 _ANNOTATED = sa.and_(IS_COLLECTED, posts.c.annotated_at.is_not(None))
@@ -19,14 +20,25 @@ class State(NamedTuple):
     generations: int | None
 
 
-def stored_before(boundary: datetime, most: int) -> sa.Subquery:
-    found = _NUMBERED.where(posts.c.stored_at < boundary)
+def _shared(general_feeds: Collection[str]) -> sa.ColumnElement[bool]:
+    """From the servers that the operator chose. What any other says counts only for those who read it."""
+    central = (posts.c.author.startswith(f"{source}:") for source in CENTRAL_SOURCES)
+    return sa.or_(*central, posts.c.author.in_(general_feeds))
+
+
+def newest_by(authors: Collection[str], most: int) -> sa.Subquery:
+    found = _NUMBERED.where(posts.c.author.in_(authors))
+    return found.order_by(posts.c.created_at.desc(), posts.c.id).limit(most).subquery()
+
+
+def stored_before(boundary: datetime, general_feeds: Collection[str], most: int) -> sa.Subquery:
+    found = _NUMBERED.where(posts.c.stored_at < boundary, _shared(general_feeds))
     return found.order_by(posts.c.stored_at.desc(), posts.c.id).limit(most).subquery()
 
 
-def stored_since(boundary: datetime, generation: int, most: int) -> sa.Subquery:
+def stored_since(boundary: datetime, general_feeds: Collection[str], generation: int, most: int) -> sa.Subquery:
     """The last annotated, up to that generation."""
-    found = _NUMBERED.where(posts.c.stored_at >= boundary, posts.c.generation <= generation)
+    found = _NUMBERED.where(posts.c.stored_at >= boundary, posts.c.generation <= generation, _shared(general_feeds))
     return found.order_by(posts.c.generation.desc(), posts.c.id).limit(most).subquery()
 
 

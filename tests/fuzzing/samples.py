@@ -143,8 +143,15 @@ X = {
 
 _OTHER = {"id": "9", "author": "bo", "author_name": "Bo", "text": WORDS, "url": PAGE, "gone": False}
 _LINE = {
-    **{"author": "eve", "author_name": "Eve", "created_at": AT, "text": WORDS, "lang": "en", "url": PAGE},
-    **{"links": [{"url": PAGE, "title": "Soup"}], "media": [{"url": PAGE, "alt": "A bowl"}], "warning": ""},
+    "author": "eve",
+    "author_name": "Eve",
+    "created_at": AT,
+    "text": WORDS,
+    "lang": "en",
+    "url": PAGE,
+    "links": [{"url": PAGE, "title": "Soup"}],
+    "media": [{"url": PAGE, "alt": "A bowl"}],
+    "warning": "",
     "counts": {"likes": 3, "reposts": 3, "replies": 3},
 }
 POST_FILE = [
@@ -185,8 +192,12 @@ EXPORT = {
     "version": 1,
     "exported_at": AT,
     "settings": {
-        **{"language": "en", "zone": "UTC", "time": "08:00:00"},
-        **{"weekdays": [0, 6], "page_size": 5, "post_languages": ["en"]},
+        "language": "en",
+        "zone": "UTC",
+        "time": "08:00:00",
+        "weekdays": [0, 6],
+        "page_size": 5,
+        "post_languages": ["en"],
     },
     "accounts": {
         role: [{**_ACCOUNT, "key": f"x:{number}"}]

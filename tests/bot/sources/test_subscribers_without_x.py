@@ -87,7 +87,7 @@ def test_a_friends_quote_of_a_deleted_post_is_sent_without_it(bot, circle, clock
 
 def posts_stored(bot):
     with bot.app.db.connect() as connection:
-        return connection.exec_driver_sql("SELECT body FROM posts").all()
+        return connection.exec_driver_sql("SELECT body FROM posts").scalars().all()
 
 
 def test_someone_with_no_account_gets_the_news(bot, clock):

@@ -23,7 +23,7 @@ from bot.sources.files.post_file import read_posts
 from bot.windows import OWN_POSTS
 from bot.wiring import open_app
 from engine.posts import Post
-from engine.ranking.selection import select_page
+from engine.ranking.page.selection import select_page
 from storage.content import posts
 from storage.people import ratings, subscribers, ties
 from tests.conftest import postgres_database

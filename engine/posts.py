@@ -102,6 +102,10 @@ class Post(Struct, frozen=True, omit_defaults=True, gc=False):
         return self.repost_of.author if self.repost_of else self.author
 
     @property
+    def headline(self) -> str:
+        return self.text.strip().partition("\n")[0]
+
+    @property
     def content(self) -> str:
         """All that a reader would see. It starts with `text`, so offsets into `text` hold here too."""
         quoted = self.quote_of.text if self.quote_of else ""

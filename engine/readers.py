@@ -9,6 +9,9 @@ from engine.annotations import AnnotatedPost, Annotation
 
 PreferenceKind = Literal["entity", "phrase", "author"]
 Stance = Literal["more", "less", "removed", "muted"]
+Cause = Literal["", "subject", "source", "quality", "seen"]
+AUTOMATIC = "auto"
+"""Among a reader's languages, stands for those that they write in, follow or like."""
 
 
 class Rating(Struct, frozen=True, gc=False):
@@ -17,6 +20,8 @@ class Rating(Struct, frozen=True, gc=False):
     value: int
     """The thesis's scale, 0 (dislike) to 3 (love)."""
     rated_at: datetime
+    cause: Cause = ""
+    """What the reader said was wrong with a post that they disliked."""
 
 
 class Preference(Struct, frozen=True, gc=False):

@@ -48,6 +48,8 @@ ReasonKind = Literal[
     "category",
     "word",
     "phrase",
+    "near_asked",  # next to a typed interest, though not about it
+    "site",  # ratings of posts that link to it
     # The subject is the account that wrote the post.
     "you_share",  # the reader reposts, quotes or likes it
     "you_mention",
@@ -60,11 +62,13 @@ ReasonKind = Literal[
     # The subject is another account.
     "shared_by",
     "names",  # the post names or quotes an account that is close to the reader
-    # No subject.
+    # On a card, the label is the start of the nearest such post.
     "like_yours",  # close in meaning to what the reader wrote or shared
     "like_rated",  # close in meaning to liked posts; to disliked ones if the amount is negative
+    # No subject.
+    "sample",  # too little is known of the reader to choose
     "engagement",  # more likes and reposts than is usual for its author
-    "trending",  # many accounts are writing about this
+    "trending",  # many accounts are writing about this; on a card, the label says how many
     "form",  # length, links, and whether such posts get shared
     "age",
 ]
@@ -79,6 +83,8 @@ class Reason(Struct, frozen=True, omit_defaults=True, gc=False):
     """The subject: an entity key, an account key, a category, a word or a phrase."""
     label: str = ""
     """The entity's name, `@handle`, a feed's name, the category, the word or the phrase."""
+    source: EvidenceKind | Literal[""] = ""
+    """On a card, where the interest in an entity comes from."""
 
 
 Outcome = Literal[
@@ -89,6 +95,8 @@ Outcome = Literal[
     "muted",
     "language",
     "already_sent",  # the post itself, or the same story
+    "filler",
+    "disliked",
     "no_evidence",
     "below_quartile",
     "same_story",
@@ -102,7 +110,9 @@ class Verdict(Struct, frozen=True, omit_defaults=True, gc=False):
 
     outcome: Outcome
     label: str = ""
-    """The mute, the entity or the author that kept it out."""
+    """The mute, the entity, the author or the better post that kept it out, or the interest that it came nearest."""
     place: int = 0
     """Its place by score, from 1, among `of` candidates."""
     of: int = 0
+    reasons: tuple[Reason, ...] = ()
+    """What speaks for the post."""

@@ -54,11 +54,13 @@ def joined(parts: Sequence[AnnotatedPost]) -> AnnotatedPost:
         media=tuple(media for post in posts for media in post.media),
         warning=next(filter(None, (post.warning for post in posts)), ""),
     )
-    return AnnotatedPost(post, Annotation(first.annotation.lang, tuple(mentions), _mean_vector(parts)))
+    vector = _mean([part.annotation.vector for part in parts])
+    fine_vector = _mean([part.annotation.fine_vector for part in parts])
+    return AnnotatedPost(post, Annotation(first.annotation.lang, tuple(mentions), vector, fine_vector))
 
 
-def _mean_vector(parts: Sequence[AnnotatedPost]) -> bytes:
-    vectors = [np.frombuffer(part.annotation.vector, np.int8) for part in parts if part.annotation.vector]
+def _mean(parts: Sequence[bytes]) -> bytes:
+    vectors = [np.frombuffer(part, np.int8) for part in parts if part]
     if not vectors:
         return b""
     total = np.sum(vectors, axis=0, dtype=np.float32)

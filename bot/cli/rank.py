@@ -13,6 +13,7 @@ from engine.ranking.methods import Method
 MOST_THREADS = 64
 POSTS_PER_THREAD = 5_000
 """Fewer are annotated before another process has started."""
+FINE_COST, USUAL_POSTS = 10, 2_000
 
 
 def rank(
@@ -50,9 +51,13 @@ def rank(
         typer.echo(f"No posts or ratings by {listed}: ranking for them as for anyone.", err=True)
 
     posts = [*past, *new]
-    threads = threads or min(4, os.cpu_count() or 1, 1 + len(posts) // POSTS_PER_THREAD)
+    # Only ratings use the slow, fine vectors: of rated posts, candidates, and enough others to show what is usual.
+    others = sorted(past, key=lambda post: post.created_at)[-USUAL_POSTS:]
+    fine = {post.id for post in (*new, *others)}.union(*rated.values()) if rated else set()
+    threads = threads or min(4, os.cpu_count() or 1, 1 + (len(posts) + FINE_COST * len(fine)) // POSTS_PER_THREAD)
     with progress("Annotating", len(posts)) as advance:
         items = replay_files.annotate_all(posts, base, threads, advance)
+        items = replay_files.refined(items, fine, base, threads) if fine else items
     known, coming = items[: len(past)], items[len(past) :]
 
     with progress("Ranking", len(names) * len({post.created_at.date() for post in new})) as advance:

@@ -13,6 +13,7 @@ from bot.conversation.commands import (
     pages,
     preferences,
     rating,
+    senses,
     settings,
     spelling,
     stats,
@@ -95,6 +96,9 @@ COMMANDS: dict[str, Action] = {
 BUTTONS: dict[str, Action] = {
     **COMMANDS,
     "rate": rating.press,
+    "cause": rating.give_cause,
+    "sense": senses.choose,
+    "numbers": why.show_numbers,
     "options": rating.show_options,
     "back": rating.hide_options,
     "steer": rating.steer,

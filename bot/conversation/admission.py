@@ -12,6 +12,7 @@ from bot.conversation.i18n import language_for
 from bot.conversation.parsing.command_parser import language_of, parse_command
 from bot.conversation.turn import words_for
 from bot.messages import Incoming, Outgoing, Press, Said, Uploaded
+from engine.readers import AUTOMATIC
 from storage.messaging import alerts, outbox
 from storage.people import invites, subscribers
 from storage.people.subscribers import Subscriber
@@ -67,7 +68,9 @@ def admit(app: ChatApp, connection: sa.Connection, incoming: Incoming) -> tuple[
         (_tell_once if features_of(app, incoming.chat).metered else _tell)(app, connection, incoming, key)
         return None
     invites.forget_stranger(connection, incoming.chat)
-    return subscribers.add(connection, incoming.chat, app.now(), language=language_for(incoming.language)), event
+    spoken = re.findall(r"^[a-z]{2}\b", incoming.language.lower())
+    languages = {"language": language_for(incoming.language), "post_languages": (AUTOMATIC, *spoken)}
+    return subscribers.add(connection, incoming.chat, app.now(), **languages), event
 
 
 def stranger_toast(app: ChatApp, incoming: Incoming) -> str:

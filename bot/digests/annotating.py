@@ -8,29 +8,40 @@ from msgspec.structs import replace
 
 from bot.digests.app import DigestsApp
 from bot.digests.models import Models
+from bot.windows import CANDIDATE_AGE, OWN_POSTS
 from engine.annotations import Annotation
 from engine.entities.annotator import Annotator
 from engine.posts import Post
 from storage.content import accounts, annotations
-from storage.people import preferences
+from storage.people import preferences, subscribers
 
 log = structlog.get_logger()
 
 
-def annotate_posts(app: DigestsApp, condition: sa.ColumnElement[bool], limit: int, *, shared: bool = False) -> int:
+def annotate_posts(
+    app: DigestsApp, condition: annotations.Condition, limit: int, *, shared: bool = False, oldest_first: bool = False
+) -> int:
     """Annotate up to `limit` matching posts, and return how many there were."""
     loaded = app.models()
     annotator = loaded.annotator
     with app.db.begin() as connection:
-        waiting = annotations.waiting(connection, condition, limit, shared=shared)
+        waiting = annotations.waiting(connection, condition, limit, OWN_POSTS, shared=shared, oldest_first=oldest_first)
         readable = {one.id: one.post for one in waiting if one.has_text}
         found = dict(zip(readable, _annotate(connection, annotator, list(readable.values())), strict=True))
-        textless = {one.id: one.annotator_version for one in waiting if not one.has_text}
-        earlier = annotations.by_ids(connection, textless, annotator.vector_version)
-        for key, made_by in textless.items():
-            kept = earlier[key].annotation if key in earlier else Annotation("", ())
+        again = (one.id for one in waiting if one.annotator_version or not one.has_text)
+        earlier = {
+            key: one.annotation for key, one in annotations.by_ids(connection, again, annotator.vector_version).items()
+        }
+        for key, made_by in ((one.id, one.annotator_version) for one in waiting if not one.has_text):
+            kept = earlier.get(key, Annotation("", ()))
             # A stopgap knows no title, and links that it dropped could not be found again without the text.
             found[key] = kept if loaded.is_stopgap else _renamed(loaded, kept, made_by)
+        found |= {key: replace(found[key], fine_vector=one.fine_vector) for key, one in earlier.items()}
+        # The fine vector is slow, so only candidates get one, and the posts that they are compared with.
+        since = app.now() - CANDIDATE_AGE
+        needed = (one for one in waiting if one.describes_a_reader or one.post.created_at >= since)
+        texts = {one.id: _text(one, found[one.id]) for one in needed if not found[one.id].fine_vector}
+        found |= zip(texts, annotator.refine(list(texts.values()), [found[key] for key in texts]), strict=True)
         annotations.save(connection, found, annotator.version, annotator.vector_version, app.now())
     return len(waiting)
 
@@ -39,9 +50,18 @@ def annotate_preferences(app: DigestsApp, subscriber_id: int, loaded: Models) ->
     annotator = loaded.annotator
     with app.db.begin() as connection:
         preferences.rekey_entities(connection, subscriber_id, annotator.version, loaded.knowledge.moved_key)
-        if waiting := preferences.of(connection, subscriber_id, unless_version=annotator.version):
-            for preference, found in zip(waiting, annotator.annotate([one.label for one in waiting]), strict=True):
-                preferences.annotate(connection, subscriber_id, preference, found, annotator.version)
+        waiting = preferences.of(connection, subscriber_id, unless_version=annotator.version)
+        subscriber = subscribers.get(connection, subscriber_id) if waiting else None
+    if subscriber:
+        found = [annotator.annotate_interest(one, subscriber.language) for one in waiting]
+        with app.db.begin() as connection:
+            for preference, annotation in zip(waiting, found, strict=True):
+                preferences.annotate(connection, subscriber_id, preference, annotation, annotator.version)
+
+
+def _text(waiting: annotations.Waiting, annotation: Annotation) -> str:
+    """Where the text is gone, its names still say what it was about."""
+    return waiting.post.content if waiting.has_text else ", ".join(one.name for one in annotation.mentions)
 
 
 def _annotate(connection: sa.Connection, annotator: Annotator, batch: Sequence[Post]) -> list[Annotation]:

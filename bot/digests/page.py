@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.collecting.health import Outage
+from engine.reasons import Reason
 from storage.people.digests import Card, Digest
 
 
@@ -27,6 +28,8 @@ class PlannedPage(Struct, frozen=True):
     vector_version: str
     unchecked: bool = False
     """A source could not say in time whether its posts are still there."""
+    empty: tuple[Reason, ...] = ()
+    """The typed interests that had nothing new."""
 
     @property
     def post_ids(self) -> list[str]:

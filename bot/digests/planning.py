@@ -16,12 +16,14 @@ from bot.digests.page import PlannedPage
 from bot.digests.profiles import accounts_of, current_reader
 from bot.windows import CANDIDATE_AGE
 from engine.interests.graph import build_interests
-from engine.ranking import selection
+from engine.ranking.page import selection
 from engine.ranking.pool import Pool
 from engine.ranking.ranking import Ranking
 from engine.ranking.scores import score
+from engine.readers import AUTOMATIC
 from engine.reasons import Reason, ReasonKind, Verdict
-from storage.content import accounts
+from engine.threads import joined, threads
+from storage.content import accounts, annotations, posts
 from storage.people import digests
 from storage.people.digests import Card, Digest
 from storage.people.subscribers import Subscriber
@@ -92,9 +94,7 @@ def plan_page(
     with app.db.connect() as connection:
         for _ in range(MOST_SELECTIONS):
             sent = [*ranked.sent, *(f"post:{key}" for key in barred)]
-            page = selection.select_page(
-                ranked.ranking, subscriber.page_size, sent, not more, subscriber.post_languages
-            )
+            page = selection.select_page(ranked.ranking, subscriber.page_size, sent, not more, _languages(subscriber))
             shown = {card.id: [*card.item.post.shown_ids, *parts.get(card.id, ())] for card in page.cards}
             # Stories are remembered for two weeks, and cards for longer.
             unfit = digests.already_seen(connection, subscriber.id, list(shown))
@@ -115,17 +115,50 @@ def plan_page(
         outages(app, ranked.timelines),
         loaded.annotator.version,
         loaded.annotator.vector_version,
+        empty=tuple(
+            Reason("entity" if one.kind == "entity" else "phrase", 0, one.key, one.label) for one in page.empty
+        ),
     )
 
 
-def why_not(app: DigestsApp, subscriber: Subscriber, post_ids: Collection[str]) -> tuple[Verdict, list[Reason]]:
-    """What the latest digest's next page would do with the post that has one of these ids, and its score's terms."""
-    ranked = rank_candidates(app, subscriber.id, app.models(), more=True)
-    post_id = next((key for key in post_ids if ranked.ranking.candidates.find(key) is not None), "")
-    verdict, terms = selection.why_not(
-        ranked.ranking, post_id, subscriber.page_size, ranked.sent, subscriber.post_languages
+def why_not(
+    app: DigestsApp, subscriber: Subscriber, post_ids: Collection[str]
+) -> tuple[Verdict, list[Reason], Digest | None]:
+    """What became of the post that has one of these ids, its score's terms, and the earlier digest that missed it.
+
+    A post that is still a candidate is judged as the latest digest's next page would judge it.
+    """
+    loaded, digest = app.models(), None
+    ranked = rank_candidates(app, subscriber.id, loaded, more=True)
+    ranking, sent = ranked.ranking, ranked.sent
+    if all(ranking.candidates.find(key) is None for key in post_ids):
+        with app.db.connect() as connection:
+            times = [post.created_at for post in posts.by_ids(connection, post_ids).values()]
+            if times and (digest := digests.first_after(connection, subscriber.id, min(times))):
+                ranking = _ranked_then(connection, ranked, digest, loaded)
+                sent = digests.stories_since(connection, subscriber.id, digest.created_at - STORIES_REMEMBERED, digest)
+    post_id = next((key for key in post_ids if ranking.candidates.find(key) is not None), "")
+    verdict, terms = selection.why_not(ranking, post_id, subscriber.page_size, sent, _languages(subscriber))
+    return verdict, list(_shortened(terms)), digest if post_id else None
+
+
+def _languages(subscriber: Subscriber) -> tuple[str, ...]:
+    chosen = subscriber.post_languages
+    return (*chosen, subscriber.language) if AUTOMATIC in chosen else chosen
+
+
+def _ranked_then(connection: sa.Connection, ranked: Ranked, digest: Digest, loaded: Models) -> Ranking:
+    """An earlier digest's candidates, scored without what the reader has said since."""
+    interests, then = ranked.ranking.interests, digest.created_at
+    version = loaded.annotator.vector_version
+    items = annotations.written_between(connection, ranked.timelines, digest.since, then, version)
+    reader = replace(
+        interests.reader,
+        ratings=tuple(one for one in interests.reader.ratings if one.rated_at <= then),
+        preferences=tuple(one for one in interests.reader.preferences if one.set_at <= then),
     )
-    return verdict, list(_shortened(terms))
+    pool = Pool(map(joined, threads(items)), interests.community, loaded.knowledge)
+    return score(build_interests(reader, interests.community, loaded.knowledge, then), pool.seen_by())
 
 
 def _as_named_now(connection: sa.Connection, chosen: Sequence[selection.Pick]) -> list[Card]:

@@ -1,38 +1,51 @@
 """Brings a subscriber's interest model up to date from what is stored."""
 
-from collections.abc import Collection
 from datetime import timedelta
 
+import sqlalchemy as sa
 from msgspec.structs import replace
 
 from bot.digests.annotating import annotate_posts, annotate_preferences
 from bot.digests.app import DigestsApp
 from bot.digests.models import Models
 from bot.digests.readers import load_reader, with_current_keys
+from bot.windows import CANDIDATE_AGE
 from engine.interests.graph import build_interests
 from engine.interests.terms import addressed_accounts, shared_account
 from engine.readers import Reader
 from storage.content import annotations, collection_times
-from storage.database.schema import chunks
 from storage.people import interests, subscribers, ties
+from storage.people.readers import Tied
 
 ENTITIES_STORED = 100
 REBUILD_EVERY = timedelta(days=1)
 _RETRY = timedelta(minutes=10)
-POSTS_WAITED_FOR = 5_000
-"""Of one subscriber's posts and candidates, the newest so many are annotated before their page is ranked."""
+POSTS_WAITED_FOR = 4_000
+"""Of one subscriber's posts and candidates, so many are annotated in steps before their page is ranked."""
+STEP = 200
+"""A few seconds of work, after which others have their turn."""
+
+
+def annotate_step(app: DigestsApp, subscriber_id: int) -> int:
+    """Annotate some of what a subscriber's page needs, unless there is little. Returns how much there was."""
+    app.models()
+    with app.db.connect() as connection:
+        tied, read = _accounts(app, connection, subscriber_id)
+        needed = annotations.needed_by(connection, subscriber_id, read | tied["own"], app.now() - CANDIDATE_AGE)
+        left = sum(annotations.count(connection, condition, POSTS_WAITED_FOR) for condition in needed)
+    if left <= STEP:
+        return 0
+    # The background job starts with the newest, so the two meet in the middle.
+    _annotate(app, needed, STEP, oldest_first=left < POSTS_WAITED_FOR)
+    return left
 
 
 def current_reader(app: DigestsApp, subscriber_id: int, loaded: Models) -> tuple[Reader, set[str]]:
-    """The reader, and the accounts whose posts are their candidates, with all that they need annotated."""
+    """The reader, and the accounts whose posts are their candidates, with what `annotate_step` left annotated."""
     with app.db.connect() as connection:
-        tied = ties.of(connection, subscriber_id)
-        feeds = (feed.key for feed in app.general_feeds)
-        read = {*interests.friends_of(connection, subscriber_id), *tied["follows"], *tied["chosen"], *feeds}
-        read -= tied["dropped"] | tied["own"]
-        is_behind = annotations.count(connection, annotations.unannotated(), 1)
-    if is_behind:
-        _annotate_for(app, subscriber_id, read | tied["own"])
+        tied, read = _accounts(app, connection, subscriber_id)
+        needed = annotations.needed_by(connection, subscriber_id, read | tied["own"], app.now() - CANDIDATE_AGE)
+    _annotate(app, needed, 2 * STEP)
     annotate_preferences(app, subscriber_id, loaded)
     with app.db.connect() as connection:
         reader = load_reader(connection, subscriber_id, tied, loaded.annotator.vector_version)
@@ -46,11 +59,15 @@ def accounts_of(reader: Reader, read: set[str]) -> set[str]:
     return read.union(reader.follows, reader.chosen, *others)
 
 
-def _annotate_for(app: DigestsApp, subscriber_id: int, accounts: Collection[str]) -> None:
-    left = POSTS_WAITED_FOR
-    for chunk in chunks(sorted(accounts)):
-        left -= annotate_posts(app, annotations.unannotated_by(chunk), left)
-    annotate_posts(app, annotations.unannotated_uploads(subscriber_id), POSTS_WAITED_FOR)
+def _accounts(app: DigestsApp, connection: sa.Connection, subscriber_id: int) -> tuple[Tied, set[str]]:
+    tied, feeds = ties.of(connection, subscriber_id), (feed.key for feed in app.general_feeds)
+    read = {*interests.friends_of(connection, subscriber_id), *tied["follows"], *tied["chosen"], *feeds}
+    return tied, read - tied["dropped"] - tied["own"]
+
+
+def _annotate(app: DigestsApp, needed: list[annotations.Condition], most: int, oldest_first: bool = False) -> None:
+    for condition in needed:
+        most -= annotate_posts(app, condition, most, oldest_first=oldest_first) if most else 0
 
 
 def rebuild(app: DigestsApp, subscriber_id: int) -> None:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from bot.app import Clock
 from bot.digests.app import DigestsApp
 from engine.ranking.quality import Judged, Quality, measure
-from engine.readers import Reader
+from engine.readers import Cause, Reader
 from engine.reasons import Reason
 from storage.content import annotations
 from storage.people import preferences, ratings, subscribers
@@ -23,15 +23,22 @@ RATINGS_COMPARED = 60
 """Enough recent ratings to tell what this one adds to them."""
 
 
-def rate(app: DigestsApp, connection: sa.Connection, subscriber_id: int, card: Card, value: int | None) -> list[Reason]:
+def rate(
+    app: DigestsApp,
+    connection: sa.Connection,
+    subscriber_id: int,
+    card: Card,
+    value: int | None,
+    cause: Cause | None = None,
+) -> list[Reason]:
     """Set the card's rating, or undo it with None."""
     from engine.interests.feedback import what_moved
 
     now, original_id = app.now(), card.item.post.original_id
     if value is None:
         ratings.remove(connection, subscriber_id, original_id)
-    elif value != card.rating:
-        ratings.put(connection, subscriber_id, original_id, card.post_id, value, now)
+    elif value != card.rating or cause:
+        ratings.put(connection, subscriber_id, original_id, card.post_id, value, now, cause or "")
     subscribers.change(connection, subscriber_id, next_rebuild_at=now)
     recent = ratings.of(connection, subscriber_id, annotations.vector_version(connection), RATINGS_COMPARED)
     reader = Reader(ratings=tuple(recent), preferences=tuple(preferences.of(connection, subscriber_id)))

@@ -8,7 +8,7 @@ from bot.jobs.job import Job
 from storage.content import annotations
 
 # A unit holds the background's one CPU slot, for which digests may be waiting.
-POSTS_PER_UNIT = 400
+POSTS_PER_UNIT = 250
 MOST_UNITS_AT_ONCE = 16
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from typing import Literal
 
+from msgspec.structs import replace
+
 from engine.annotations import NIL_PREFIX, Annotation
 from engine.entities.linking import Linker, choose
 from engine.entities.nil import nil_key
@@ -12,13 +14,16 @@ from engine.entities.senses import Senses
 from engine.entities.spotting import Spotter
 from engine.entities.tagger import Tagger
 from engine.entities.tags import HANDLE_CAUTION, Tags
+from engine.entities.typed import USE, understand
 from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.keys import ENGLISH, alias_key, display_name
+from engine.meaning.encoder import Encoder
+from engine.readers import Preference
 from engine.text.language import language_of
 
 Method = Literal["tagger", "segment"]
 
-PIPELINE_VERSION = 1
+PIPELINE_VERSION = 2
 """Raise it when the same model and knowledge base would give other mentions, so that stored ones are redone."""
 # Moving a stored cluster to a link has no post to go by, so it takes more evidence than linking a mention.
 _MOVE_SHARE = 0.8
@@ -35,8 +40,10 @@ class Annotator:
         self._tags = Tags(knowledge, self._senses)
         self._spotter = Spotter(knowledge, self._senses, self._tags)
         self._linker = Linker(knowledge, self._senses)
-        self.version = f"{self._tagger.version if self._tagger else method}/{PIPELINE_VERSION}/{knowledge.version}"
-        self.vector_version = self._tagger.vector_version if self._tagger else ""
+        self._encoder = Encoder(threads)
+        self.vector_version = f"{self._tagger.vector_version}+{self._encoder.version}" if self._tagger else ""
+        model = f"{self._tagger.version}+{self._encoder.version}" if self._tagger else method
+        self.version = f"{model}/{PIPELINE_VERSION}/{knowledge.version}"
 
     def annotate(
         self,
@@ -53,6 +60,21 @@ class Annotator:
             names = self._spotter.names(text, lang, tagged, display_names or {})
             annotations.append(Annotation(lang, self._linker.link(text, lang, names), tagged.vector))
         return annotations
+
+    def refine(self, texts: Sequence[str], annotations: Sequence[Annotation]) -> list[Annotation]:
+        """The annotations with their fine vectors, which take some twenty times as long as all the rest."""
+        posts = [(text, one.lang) for text, one in zip(texts, annotations, strict=True)]
+        vectors = {(text, lang): self._encoder.encode([text], [lang])[0] for text, lang in set(posts)}
+        return [replace(one, fine_vector=vectors[post]) for one, post in zip(annotations, posts, strict=True)]
+
+    def annotate_interest(self, typed: Preference, lang: str) -> Annotation:
+        """`lang` is the reader's."""
+        if typed.kind == "author" or typed.stance not in ("more", "less"):
+            return Annotation(lang, ())
+        # Alone, nearly any word looks like a name.
+        plain, used = self.annotate([typed.label, USE.get(lang, USE[ENGLISH]).format(typed.label)], [lang] * 2)
+        plain = replace(plain, lang=lang, mentions=used.mentions)
+        return understand(typed, plain, self._knowledge, self._senses, self._encoder)
 
     def current_key(self, key: str, name: str) -> str:
         """What a stored `Mention.key` is today: a renamed article's new title, or the link that a cluster has gained.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from engine.annotations import Annotation
@@ -31,6 +31,22 @@ def annotate_stream(
     # Processes, since much of the work holds the interpreter lock.
     load = partial(_load, knowledge, method, display_names)
     yield from chain.from_iterable(ordered_map(load, _batches(texts), processes))
+
+
+def refine_stream(
+    annotated: Iterable[tuple[str, Annotation]], knowledge: KnowledgeBase, processes: int = 1
+) -> Iterator[Annotation]:
+    """Each text's annotation with its fine vector, in order."""
+    stream = iter(annotated)
+    batches = iter(lambda: list(islice(stream, FIRST_BATCH)), [])
+    yield from chain.from_iterable(ordered_map(partial(_load_refining, knowledge), batches, processes))
+
+
+def _load_refining(knowledge: KnowledgeBase) -> Callable[[list[tuple[str, Annotation]]], list[Annotation]]:
+    from engine.entities.annotator import Annotator
+
+    annotator = Annotator(knowledge)
+    return lambda batch: annotator.refine([text for text, _ in batch], [annotation for _, annotation in batch])
 
 
 def _batches(texts: Iterable[tuple[str, str]]) -> Iterator[Batch]:

@@ -23,6 +23,7 @@ _MOST_LINKS = 500_000
 _CORPUS_WORDS = 50_000_000
 _SHARES = SHARES | {Kind.OWN: 1e6, Kind.INITIALS: 0.005}
 _SHARE_BY_KINDS = [max((s for kind, s in _SHARES.items() if bits & kind.value), default=0.0) for bits in range(512)]
+_TYPED = Kind.TITLE | Kind.SHORT_TITLE | Kind.REDIRECT | Kind.ANCHOR | Kind.SURNAME | Kind.OWN
 _ALTERED = 0.3
 _CONTAINED = 0.03
 _OTHER_LANGUAGE = 0.2
@@ -82,6 +83,15 @@ class Senses:
         self._knowledge = knowledge
         self.of = lru_cache(CACHED_NAMES)(self._weigh)
         """The meanings of an alias key, for a type if one is known, in a language."""
+
+    def as_typed(self, key: str, lang: str) -> list[Sense]:
+        """The meanings of a typed interest, heaviest first. It may well be a common noun, so types play no part."""
+        spellings = [key, key.removeprefix("the ")]
+        spellings += uninflected(key) if lang == "tr" else [spellings[-1].removesuffix("s")]
+        alias = next((found for found in map(self._knowledge.alias, spellings) if found and found.candidates), None)
+        candidates = [one for one in alias.candidates if one.kinds & _TYPED] if alias else []
+        senses = [Sense(one.entity, _links(one)) for one in candidates if one.entity.key[0].isalnum()]
+        return sorted(senses, key=lambda sense: -sense.weight)
 
     def _weigh(self, key: str, kind: EntityType | None, lang: str) -> Meanings:
         senses: dict[str, Sense] = {}

@@ -43,6 +43,7 @@ class Community:
         self._tally = tally
         self._latest: Mapping[str, Sequence[Written]] = tally.latest
         self.rarity, self.commonness, self.repost_lift = tally.rarity, tally.commonness, tally.repost_lift
+        self.meaning, self.fine_meaning = tally.meaning, tally.fine_meaning
         self.size = len(tally.rows) + 1
         square = (self.size, self.size)
         self.written, counted, received = np.pad(tally.totals, ((0, 1), (0, 0))).T

@@ -9,6 +9,7 @@ from scipy.sparse import vstack
 
 from engine.annotations import AnnotatedPost
 from engine.interests.community import Community
+from engine.interests.meanings import Meanings, centred
 from engine.interests.sparse import Ints, Sparse, Table, unit_rows
 from engine.interests.terms import count_entities, count_words, stack_vectors
 from engine.interests.wikipedia import Wikipedia
@@ -26,6 +27,7 @@ class Contents(NamedTuple):
     mentions: Table
     """Entities by plain count, for the thesis's formula."""
     vectors: NDArray[np.int8]
+    fine_vectors: NDArray[np.int8]
 
     @classmethod
     def of(cls, batches: Iterable[Sequence[AnnotatedPost]], community: Community, wikipedia: Wikipedia) -> "Contents":
@@ -35,12 +37,17 @@ class Contents(NamedTuple):
             words.append(count_words([item.post.content for item in items]))
             entities.append(count_entities(items))
             categories.append(wikipedia.count_categories(items))
-            vectors += [item.annotation.vector for item in items]
+            vectors += [(item.annotation.vector, item.annotation.fine_vector) for item in items]
         return cls.weighted(_stacked(words), _stacked(entities), _stacked(categories), vectors, community)
 
     @classmethod
     def weighted(
-        cls, words: Sparse, entities: Sparse, categories: Sparse, vectors: Sequence[bytes], community: Community
+        cls,
+        words: Sparse,
+        entities: Sparse,
+        categories: Sparse,
+        vectors: Sequence[tuple[bytes, bytes]],
+        community: Community,
     ) -> "Contents":
         """From plain counts."""
         mentions, kinds = Table.of(entities), Table.of(categories)
@@ -49,13 +56,17 @@ class Contents(NamedTuple):
             _by_rarity(mentions, community, ENTITIES_FLOOR),
             Table(kinds.ids, unit_rows(kinds.matrix, kinds.matrix.data, CATEGORIES_FLOOR)),
             mentions,
-            stack_vectors(vectors),
+            stack_vectors([coarse for coarse, _ in vectors]),
+            stack_vectors([fine for _, fine in vectors]),
         )
+
+    def meanings(self, usual: Meanings) -> Meanings:
+        return Meanings(centred(self.vectors, usual.coarse), centred(self.fine_vectors, usual.fine))
 
     def take(self, rows: Ints) -> "Contents":
         tables = (self.words, self.entities, self.categories, self.mentions)
         words, entities, categories, mentions = (table.take(rows) for table in tables)
-        return Contents(words, entities, categories, mentions, self.vectors[rows])
+        return Contents(words, entities, categories, mentions, self.vectors[rows], self.fine_vectors[rows])
 
 
 def _stacked(batches: list[Sparse]) -> Sparse:

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from engine.annotations import AnnotatedPost, EntityType
 from engine.interests.decay import days_before, faded
+from engine.interests.meanings import Mean
 from engine.interests.sparse import (
     TERMS,
     Floats,
@@ -24,7 +25,7 @@ from engine.interests.sparse import (
     per_entry,
     strongest_entries,
 )
-from engine.interests.terms import addressed_accounts, count_entities, count_words, shared_account
+from engine.interests.terms import addressed_accounts, count_entities, count_words, shared_account, stack_vectors
 from engine.posts import Counts
 
 HALF_LIFE_DAYS = 30
@@ -83,6 +84,7 @@ class RunningCounts:
         """Per account: posts written, those with counts, and the sum of their `reactions`."""
         self.words = self.entities = _empty(TERMS)
         self.shares = self.mentions = self.together = _empty(0)
+        self.meaning = self.fine_meaning = Mean()
         self.reposts = 0.0
         self.frequency_reposted: Floats = np.zeros(BUCKETS, np.float32)
 
@@ -112,6 +114,7 @@ class RunningCounts:
     def _fade(self, now: datetime) -> None:
         factor = float(faded(days_before(now, [self.now]), HALF_LIFE_DAYS)[0])
         self.now = now
+        self.meaning, self.fine_meaning = self.meaning.times(factor), self.fine_meaning.times(factor)
         for name in _FADING:
             setattr(self, name, getattr(self, name) * factor)
 
@@ -124,6 +127,9 @@ class RunningCounts:
         self._add_ties(batch, authors, weights)
         self._add_totals(batch, authors, weights)
         self.posts += float(weights.sum())
+        self.meaning = self.meaning.plus(Mean.of(stack_vectors([item.annotation.vector for item in batch]), weights))
+        fine = stack_vectors([item.annotation.fine_vector for item in batch])
+        self.fine_meaning = self.fine_meaning.plus(Mean.of(fine, weights))
         words = count_words([item.post.content for item in batch])
         self.words = self._add_terms(self.words, words, authors, weights)
         reposted = weights * floats(item.post.writer.key != item.post.author.key for item in batch)

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from engine.interests.community import Community
+from engine.interests.graph import asked_entities, is_vague
 from engine.interests.ratings import RatingModel
 from engine.interests.sparse import term_ids
 from engine.interests.wikipedia import wikipedia_of
@@ -30,7 +31,9 @@ def what_moved(
     before = RatingModel([other for other in reader.ratings if other is not rating], community, wikipedia, now)
 
     erased = {edit.key for edit in reader.preferences if edit.stance in ("removed", "muted")}
-    names = {mention.key: mention.name for mention in rating.item.annotation.mentions if mention.key not in erased}
+    erased |= asked_entities(reader) if rating.value < 1 else set()
+    # A photographer's credit or a name in passing is not what the post was rated for.
+    names = {one.key: one.name for one in rating.item.leading_mentions if one.key not in erased and not is_vague(one)}
     changes = after.entities.at(term_ids(names)) - before.entities.at(term_ids(names))
     moves = [Reason("entity", change, key, names[key]) for key, change in zip(names, changes.tolist(), strict=True)]
     writer = rating.item.post.writer

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.annotations import NIL_PREFIX
+from engine.annotations import NIL_PREFIX, Mention
+from engine.entities.nil import nil_key
 from engine.interests.community import POSTS_PER_FRIEND, Community
 from engine.interests.counts import Entity
 from engine.interests.friends import FRIENDS, Ties, rank_friends
@@ -17,6 +18,8 @@ from engine.interests.sparse import Bag, Floats, floats, term_ids
 from engine.interests.terms import words
 from engine.interests.wikipedia import wikipedia_of
 from engine.knowledge.base import KnowledgeBase
+from engine.knowledge.keys import alias_key
+from engine.posts import source_of
 from engine.readers import Reader
 from engine.reasons import Evidence, Interest
 
@@ -26,6 +29,8 @@ SPREADING_ENTITIES = 16
 FROM_FRIENDS, FROM_RELATED = 0.4, 0.15
 """Against 1 for the reader's own posts."""
 STATED = {"more": 1.0, "less": -1.0}
+RATED = 4.5
+LIKES_THAT_INFORM = 3
 FRIENDS_SHOWN = 5
 VAGUE = 0.25
 """An unlinked handle or lone first name is no clear interest, so it is listed lower."""
@@ -42,12 +47,15 @@ class Interests:
         self.wikipedia = wikipedia_of(knowledge)
         self.ties = Ties(reader, now)
         self.friends = rank_friends(reader, now, friends, self._last_posted, self.ties)
+        self.people = [friend for friend in self.friends if source_of(friend.key) != "feed"]
+        """A news feed names whatever is in the news, which says nothing of its reader."""
         self.history = History(reader, community, self.wikipedia, now)
         self.rating_model = RatingModel(reader.ratings, community, self.wikipedia, now)
 
         edits = [preference for preference in reader.preferences if preference.kind == "entity"]
         self.stated = {edit.key: STATED[edit.stance] for edit in edits if edit.stance in STATED}
         """Entities that the reader asked for more or less of."""
+        self.asked_entities = asked_entities(reader)
         self._stated_names = {edit.key: edit.label for edit in edits}
         erased = [edit for edit in edits if edit.stance in ("removed", "muted")]
         self._erased = term_ids(term for edit in erased for term in (edit.key, *words(edit.label)))
@@ -64,12 +72,16 @@ class Interests:
         return NetworkFeatures(self.reader, self.ties, self.history, self.community)
 
     @property
+    def has_said(self) -> bool:
+        """Whether the reader has said what they want, in words or by enough likes."""
+        typed = any(one.stance == "more" and one.kind != "author" for one in self.reader.preferences)
+        return typed or sum(rating.value >= 2 for rating in self.rating_model.ratings) >= LIKES_THAT_INFORM
+
+    @property
     def informed(self) -> bool:
         """Whether anything is known that the reader wants."""
-        wishes = any(preference.stance == "more" for preference in self.reader.preferences)
-        return bool(
-            wishes or self.friends or self.history.items or any(r.value >= 2 for r in self.rating_model.ratings)
-        )
+        asked = any(preference.stance == "more" for preference in self.reader.preferences)
+        return bool(self.has_said or asked or self.friends or self.history.items)
 
     def kept(self, terms: Bag) -> Bag:
         """Without the entities that the reader removed from the profile, or the words of their names."""
@@ -93,10 +105,10 @@ class Interests:
         """The `limit` entities that weigh most either way, best liked first."""
         known = list(self._all_entities().values())
         weights = self.weights([entity.key for entity in known])
-        weights *= floats(VAGUE if _is_vague(entity) and entity.key not in self.stated else 1 for entity in known)
+        weights *= floats(VAGUE if is_vague(entity) and entity.key not in self.stated else 1 for entity in known)
         order = np.argsort(-np.abs(weights), kind="stable")[:limit].tolist()
         chosen = {known[place]: weight for place in order if (weight := round(float(weights[place]), 4))}
-        evidence = self._evidence({entity.key for entity in chosen})
+        evidence = self.evidence({entity.key for entity in chosen})
         interests = [Interest(e.key, e.name, e.type, weight, tuple(evidence[e.key])) for e, weight in chosen.items()]
         return sorted(interests, key=lambda interest: (-interest.weight, interest.key))
 
@@ -108,7 +120,10 @@ class Interests:
             + FROM_RELATED * self.related_entities.at(ids)
         )
         stated = floats([self.stated.get(key, 0) for key in keys])
-        return np.asarray(np.tanh(3 * inferred) + 3 * self.rated_entities.at(ids) + stated, np.float32)
+        rated = RATED * self.rated_entities.at(ids)
+        # A dislike of a poor post takes nothing from what the reader asked for.
+        rated = np.where(floats(key in self.asked_entities for key in keys) > 0, np.maximum(rated, 0), rated)
+        return np.asarray(np.tanh(3 * inferred) + rated + stated, np.float32)
 
     def _last_posted(self, account: str) -> datetime | None:
         latest = self.community.latest(account)
@@ -116,7 +131,7 @@ class Interests:
 
     def _count_friends_entities(self) -> Bag:
         counts: defaultdict[Entity, float] = defaultdict(float)
-        for friend in self.friends:
+        for friend in self.people:
             for post in self.community.latest(friend.key):
                 weight = friend.rank * 2 ** -(max((self.now - post.at).days, 0) / FRIEND_HALF_LIFE_DAYS)
                 for entity in post.entities:
@@ -146,14 +161,14 @@ class Interests:
         stated = {key: self.wikipedia.entity(key, self._stated_names[key]) for key in self.stated}
         return stated | self._known | {key: Entity(key, m.name, m.type) for key, m in mentions.items()}
 
-    def _evidence(self, keys: set[str]) -> dict[str, list[Evidence]]:
+    def evidence(self, keys: set[str]) -> dict[str, list[Evidence]]:
         sources: list[tuple[Evidence, set[str]]] = [(Evidence("typed"), set(self.stated))]
-        for rating in self.rating_model.ratings:
+        for rating in (one for one in self.rating_model.ratings if one.cause in ("", "subject")):
             kind = Evidence("liked" if rating.value >= 2 else "disliked")
             sources.append((kind, {mention.key for mention in rating.item.annotation.mentions}))
         for item, liked in zip(self.history.items, self.history.liked, strict=True):
             sources.append((Evidence("likes" if liked else "own_posts"), {m.key for m in item.annotation.mentions}))
-        for friend in self.friends:
+        for friend in self.people:
             source = Evidence("friend", key=friend.key)
             sources += [(source, {e.key for e in post.entities}) for post in self.community.latest(friend.key)]
 
@@ -166,7 +181,14 @@ class Interests:
         return evidence
 
 
-def _is_vague(entity: Entity) -> bool:
+def asked_entities(reader: Reader) -> set[str]:
+    """Those that the reader asked for, or that a phrase which they asked for may stand for."""
+    asked = [one for one in reader.preferences if one.stance == "more" and one.kind != "author"]
+    meant = (sense.key for one in asked if one.annotation for sense in one.annotation.senses if sense.share)
+    return {*meant, *(one.key if one.kind == "entity" else nil_key(alias_key(one.key)) for one in asked)}
+
+
+def is_vague(entity: Entity | Mention) -> bool:
     lone_name = entity.type == "Person" and " " not in entity.name
     return entity.key.startswith(NIL_PREFIX) and (lone_name or entity.name.startswith("@"))
 

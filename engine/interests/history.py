@@ -24,7 +24,7 @@ class History:
         marked = nlargest(OWN_POSTS, marked, key=lambda pair: (pair[0].post.created_at, pair[0].post.id))
         self.items, self.liked = [item for item, _ in marked], [liked for _, liked in marked]
         """Newest first."""
-        contents = Contents.of([self.items], community, wikipedia)
+        self.contents = contents = Contents.of([self.items], community, wikipedia)
         days = days_before(now, [item.post.created_at for item in self.items])
         # Interests fade from the reader's last post, so that an old archive still says something.
         lasting = faded(days - days[:1].sum(), HALF_LIFE_DAYS)

@@ -24,6 +24,8 @@ _TO_SPACES = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
 _ENDINGS = ("ll", "re", "ve", "don", "didn", "doesn", "isn")
 _FILLER = frozenset(map(str.encode, chain(map(chr, range(128)), _ENDINGS, *FUNCTION_WORDS.values())))
 MOST_CHARACTERS = 4_000
+TURKISH_ROOT = 5
+"""Letters kept of a Turkish word, whose endings would keep its uses apart."""
 MOST_NAMED = 12
 """A list of fifty handles says little about any of them."""
 
@@ -35,12 +37,16 @@ def words(text: str) -> list[str]:
 
 def _words(text: str) -> list[bytes]:
     # On bytes, since this runs on every post and a regular expression takes three times as long.
+    is_turkish = not text.isascii() and sum(map(text.count, "ığş")) >= 3
     text = fold(text[:MOST_CHARACTERS])
     parts = _LINK.split(text) if "://" in text else [text]
     text = " ".join(parts[::2])
     spaced = (text if text.isascii() else _OTHER_SIGNS.sub(" ", text)).encode().translate(_TO_SPACES)
     found = spaced.replace(b"@", b" @").replace(b"#", b" #").split()
-    return [*filterfalse(_FILLER.__contains__, found), *map(str.encode, parts[1::2])]
+    found = list(filterfalse(_FILLER.__contains__, found))
+    if is_turkish:
+        found = [word[:TURKISH_ROOT] if word.isalpha() else word for word in found]
+    return [*found, *map(str.encode, parts[1::2])]
 
 
 @lru_cache(maxsize=8192)
@@ -69,6 +75,10 @@ def stack_vectors(vectors: Sequence[bytes]) -> NDArray[np.int8]:
 def meanings_of(vectors: NDArray[np.int8]) -> Floats:
     """Unit vectors, whose products are cosines."""
     return np.multiply(vectors, np.float32(1 / 127), dtype=np.float32)
+
+
+def meaning_of(vector: bytes) -> Floats:
+    return meanings_of(np.frombuffer(vector, np.int8))
 
 
 def shared_account(post: Post) -> str | None:

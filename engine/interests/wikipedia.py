@@ -13,8 +13,10 @@ from engine.interests.counts import Entity
 from engine.interests.sparse import NOTHING, Bag, Sparse, count_terms, ints
 from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.keys import display_name
+from engine.text.phrases import searchable
 
 RELATED_PER_ENTITY = 8
+LINKS_SEARCHED = 3
 CATEGORIES_PER_ENTITY = 8
 LARGEST_CATEGORY = 20_000
 """Beyond this a category is like "Living people": it says nothing."""
@@ -33,6 +35,7 @@ class Wikipedia:
         self._knowledge: KnowledgeBase = proxy(knowledge)
         self.related = lru_cache(CACHED_ENTITIES)(self._related)
         self.categories = lru_cache(CACHED_ENTITIES)(self._categories)
+        self.about = lru_cache(CACHED_ENTITIES)(self._about)
 
     def entity(self, key: str, name: str = "") -> Entity:
         known = self._knowledge.entity(key)
@@ -51,6 +54,11 @@ class Wikipedia:
 
     def _related(self, key: str) -> tuple[Entity, ...]:
         return tuple(map(self.entity, self._knowledge.related(key, RELATED_PER_ENTITY)))
+
+    def _about(self, key: str) -> str:
+        """What Wikipedia says of an entity in brief, to search for phrases."""
+        linked = (entity.name for entity in self.related(key)[:LINKS_SEARCHED])
+        return searchable("\n".join([self._knowledge.description(key), *self.categories(key).names[:2], *linked]))
 
     def _categories(self, key: str) -> Categories:
         sizes = {name: self._knowledge.category_size(name) for name in self._knowledge.categories(key)}

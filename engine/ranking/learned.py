@@ -5,14 +5,17 @@
 The terms in brackets are log odds of a repost. `trust` falls as ratings and typed interests accumulate.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from engine.interests.decay import DAY
 from engine.interests.graph import Interests
-from engine.interests.sparse import Bag, Floats, Ints, Mask, Table
+from engine.interests.sparse import Bag, Floats, Ints, Table, floats
+from engine.ranking.grounds import Rated, weigh
 from engine.ranking.model import Model
 from engine.ranking.pool import Candidates
-from engine.ranking.ranking import NEGLIGIBLE, Ranking
+from engine.ranking.ranking import NEGLIGIBLE, Grounds, Ranking
 from engine.ranking.signals import (
     CONTENT,
     author_signals,
@@ -22,7 +25,7 @@ from engine.ranking.signals import (
     term_profiles,
 )
 from engine.ranking.subjects import Subjects
-from engine.ranking.typed_interests import TypedInterests
+from engine.ranking.typed.interests import TypedInterests
 from engine.reasons import Reason, ReasonKind
 
 # Set by hand, in log odds: the training data has no follow lists, counts or reposts among its candidates.
@@ -31,30 +34,20 @@ FOLLOWED, CHOSEN = 0.7, 1.5
 ENGAGEMENT = 0.4
 AGE_PER_DAY, AGE_PER_LATER_DAY = -0.02, -0.4
 
-RATINGS = 18.0
+RATINGS = 22.0
 """What a predicted rating of 3 adds."""
 LEAST_TRUST, TRUST_HALVED_BY = 0.25, 4
 """The latter in likes and dislikes. A typed interest counts as two."""
-NOTICEABLE = 0.5
-"""The least that counts as evidence for or against a post."""
-VETO = 2.0
-"""Ratings and edits that take this much from a post overrule any other evidence for it."""
-NAMED, STRONG_CONTENT = 0.3, 2.0
-"""The least evidence from the graph's entities, and from words, of which one or two match by chance."""
 
 
 class LearnedRanking(Ranking):
     def __init__(self, interests: Interests, candidates: Candidates, model: Model) -> None:
         super().__init__(interests, candidates)
-        reader, rating_model, contents, writers = (
-            interests.reader,
-            interests.rating_model,
-            candidates.contents,
-            candidates.writers,
-        )
-        self._wishes = TypedInterests(interests, candidates)
-        self.wishes, self.wish = self._wishes.count, self._wishes.best
-        said = rating_model.confidence + 2 * self.wishes
+        reader, contents, writers = interests.reader, candidates.contents, candidates.writers
+        self._typed = TypedInterests(reader, candidates)
+        model_of_all = interests.rating_model
+        self._ratings = ratings = model_of_all.against(candidates.offered) if model_of_all.ratings else model_of_all
+        said = ratings.confidence + 2 * len(self._typed.asked)
         self._trust = LEAST_TRUST + (1 - LEAST_TRUST) / (1 + said / TRUST_HALVED_BY)
 
         self._model = model
@@ -75,31 +68,27 @@ class LearnedRanking(Ranking):
         self._engagement = ENGAGEMENT * candidates.pool.form.engagement[candidates.rows]
         days = np.maximum(interests.now.timestamp() - candidates.appeared_at, 0) / DAY
         self._age = AGE_PER_DAY * np.minimum(days, 1) + AGE_PER_LATER_DAY * np.maximum(days - 1, 0)
-        self.appeal = (form + self._engagement + self._age).astype(np.float32)
-        inferred = author[writers] + content + self._sharing + self._followed + self.appeal
+        inferred = author[writers] + content + form + self._sharing + self._followed + self._engagement + self._age
 
         self._rated: dict[ReasonKind, tuple[Table, Bag]] = {
-            "entity": (contents.entities, interests.rated_entities),
-            "category": (contents.categories, rating_model.categories),
-            "word": (contents.words, interests.kept(rating_model.words)),
+            "entity": (contents.entities, interests.kept(ratings.entities)),
+            "category": (contents.categories, ratings.categories),
+            "word": (contents.words, interests.kept(ratings.words)),
         }
-        self._like_rated = RATINGS * rating_model.of_meanings(candidates.meanings)
-        self._author_rated = RATINGS * candidates.per_account(rating_model.authors.items())[writers]
-        explicit = self._like_rated + self._author_rated + RATINGS * sum(t.dot(bag) for t, bag in self._rated.values())
-        explicit = explicit + self._wishes.scores
+        self._cosines = candidates.centred.cosines(ratings.meanings)
+        self._like_rated = ratings.of_cosines(self._cosines)
+        self._author_rated = candidates.per_account(ratings.authors.items())[writers]
+        self._site_rated = np.zeros(len(candidates), np.float32)
+        if ratings.sites:
+            self._site_rated = floats([ratings.sites.get(site, 0) for site in candidates.sites])
+        self._predicted = self._like_rated + self._author_rated + self._site_rated
+        self._predicted += sum(table.dot(bag) for table, bag in self._rated.values())
+        self.scores = (self._trust * inferred + RATINGS * self._predicted + self._typed.scores).astype(np.float32)
+        self._tied = (authors["shares"] + authors["mentions"] + ranks)[writers] + self._followed + self._sharing > 0
 
-        self.scores = (self._trust * inferred + explicit).astype(np.float32)
-        self.unwanted = explicit < -NOTICEABLE
-        tied = (authors["shares"] + authors["mentions"] + ranks)[writers] + self._followed + self._sharing > 0
-        self.evidence = self._weigh_evidence(tied, content, explicit.astype(np.float32))
-
-    def _weigh_evidence(self, tied: Mask, content: Floats, explicit: Floats) -> Mask:
-        about = self._signals["content"]
-        named = about["own_entities"] + about["friends_entities"] + about["related_entities"] > NAMED
-        in_favour = tied | named | (about["theme"] > 1) | (content > STRONG_CONTENT) | (explicit > NOTICEABLE)
-        # A dislike also lowers its whole field, which may be all that this reader follows.
-        usual = min(float(np.median(explicit)), 0) if len(explicit) else 0
-        return np.asarray((in_favour | (not self.interests.informed)) & (explicit > usual - VETO))
+    @cached_property
+    def grounds(self) -> Grounds:
+        return weigh(self, self._typed, Rated(self._ratings, self._cosines, self._predicted), self._tied)
 
     def _terms(self, place: int) -> list[Reason]:
         candidates = self.candidates
@@ -125,12 +114,14 @@ class LearnedRanking(Ranking):
         ]
         terms = [Reason(term.kind, self._trust * term.amount, term.key, term.label) for term in inferred]
 
-        terms.append(Reason("like_rated", float(self._like_rated[place])))
-        terms.append(Reason("you_rated", float(self._author_rated[place]), *by_writer))
+        terms.append(Reason("like_rated", RATINGS * float(self._like_rated[place])))
+        terms.append(Reason("you_rated", RATINGS * float(self._author_rated[place]), *by_writer))
+        site = candidates.sites[place]
+        terms.append(Reason("site", RATINGS * float(self._site_rated[place]), site, site))
         for kind, (table, bag) in self._rated.items():
             row = table.row(place)
             terms += subjects.reasons(kind, row.ids, RATINGS * row.weights * bag.at(row.ids))
-        return terms + self._wishes.terms(place)
+        return terms + self._typed.terms(place)
 
     def _trace(self, kind: ReasonKind, amount: float, place: int, subjects: Subjects) -> list[Reason]:
         """Divides a group's amount among the terms or accounts that raised its signals."""

@@ -1,9 +1,11 @@
 """Posts prepared one by one, and the pool of candidates that some of them make together."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import islice, pairwise
+from sys import intern
 from typing import NamedTuple
 
 import msgspec
@@ -13,15 +15,20 @@ from msgspec.structs import replace
 from engine.annotations import AnnotatedPost
 from engine.interests.community import Community
 from engine.interests.contents import Contents
-from engine.interests.sparse import Floats, Ints, Sparse, count_terms, entry_rows, ints
+from engine.interests.meanings import Mean, Meanings
+from engine.interests.ratings import Offered
+from engine.interests.sparse import Floats, Ints, Mask, Sparse, count_terms, entry_rows, ints
 from engine.interests.terms import addressed_accounts, count_entities, count_words, meanings_of
-from engine.interests.wikipedia import wikipedia_of
+from engine.interests.wikipedia import Wikipedia, wikipedia_of
 from engine.knowledge.base import KnowledgeBase
-from engine.posts import Account, Post
-from engine.ranking.phrases import searchable
+from engine.posts import Account, Post, source_of
 from engine.ranking.post_features import PostFeatures, shape_of
+from engine.text.filler import is_filler
+from engine.text.links import folders_of, site_of
+from engine.text.phrases import BREAK, searchable, words_of
 
 BATCH = 2_000
+ENTITIES_DESCRIBED = 3
 # What a copy of a candidate is, best first.
 ORIGINAL, REPOST, QUOTED = range(3)
 _TERM = np.dtype([("id", np.int32), ("count", np.float32)])
@@ -41,11 +48,19 @@ class Prepared(msgspec.Struct, frozen=True, gc=False):
     writer: Account
     named: tuple[Account, ...]
     text: str
+    names: str
+    """The words of its names."""
+    about: tuple[str, ...]
+    """What Wikipedia says of its first few entities."""
+    site: str
+    section: str
+    """The words of its feed's name and of the folders in its link."""
+    filler: bool
     language: str
     shape: bytes
     terms: tuple[bytes, ...]
     """Its words, entities and categories."""
-    vector: bytes
+    vectors: tuple[bytes, bytes]
     packed: bytes
     """The post and the rest of its annotation, unpacked only to be shown."""
 
@@ -68,7 +83,7 @@ def prepare(posts: Iterable[AnnotatedPost], knowledge: KnowledgeBase, quoted: bo
         items = [item for _, _, item in copies]
         words = count_words([item.post.content for item in items])
         tables = map(_packed_rows, (words, count_entities(items), wikipedia.count_categories(items)))
-        yield from map(_prepared, *zip(*copies, strict=True), zip(*tables, strict=True))
+        yield from map(partial(_prepared, wikipedia), *zip(*copies, strict=True), zip(*tables, strict=True))
 
 
 class Pool:
@@ -93,7 +108,10 @@ class Pool:
         self.ids = np.array(list(best), object)
         self.texts = [one.text for one in kept]
         """Each candidate's content as phrases are looked for in it."""
-        self.languages = [one.language for one in kept]
+        self.names, self.languages = [one.names for one in kept], [one.language for one in kept]
+        self.sites, self.sections = [one.site for one in kept], [one.section for one in kept]
+        self.about = [one.about for one in kept]
+        self.filler = np.array([one.filler for one in kept], bool)
 
         writers, showing = [one.writer for one in kept], [copy.shown_by for copy in copies]
         named = [account for one in kept for account in one.named]
@@ -110,7 +128,7 @@ class Pool:
         self.shown = ints([self.rows[copy.original_id] for copy in copies])
 
         words, entities, categories = (_table_of([one.terms[kind] for one in kept]) for kind in range(3))
-        self.contents = Contents.weighted(words, entities, categories, [one.vector for one in kept], community)
+        self.contents = Contents.weighted(words, entities, categories, [one.vectors for one in kept], community)
         self.form = PostFeatures(
             [one.shape for one in kept], self.contents, self.writers, self.community_rows, community
         )
@@ -120,7 +138,8 @@ class Pool:
 
     def item(self, row: int) -> AnnotatedPost:
         item = _decode(self._kept[row].packed)
-        return AnnotatedPost(item.post, replace(item.annotation, vector=self._kept[row].vector))
+        vector, fine_vector = self._kept[row].vectors
+        return AnnotatedPost(item.post, replace(item.annotation, vector=vector, fine_vector=fine_vector))
 
     def seen_by(self, accounts: Collection[str] | None = None, since: datetime | None = None) -> "Candidates":
         """What these accounts, or all, wrote or shared at or after `since`."""
@@ -188,18 +207,73 @@ class Candidates:
         return meanings_of(self.contents.vectors)
 
     @cached_property
+    def fine_meanings(self) -> Floats:
+        return meanings_of(self.contents.fine_vectors)
+
+    @cached_property
+    def usual(self) -> Meanings:
+        """The mean meaning of what this subscriber is offered, judged from the community's and from these posts'."""
+        community, contents = self.pool.community, self.contents
+        coarse = community.meaning.towards(Mean.of(contents.vectors))
+        return Meanings(coarse, community.fine_meaning.towards(Mean.of(contents.fine_vectors)))
+
+    @cached_property
+    def centred(self) -> Meanings:
+        return self.contents.meanings(self.usual)
+
+    @cached_property
+    def offered(self) -> Offered:
+        writers, posts = Counter(self.accounts[place].key for place in self.writers.tolist()), len(self)
+        shares = ({key: count / posts for key, count in counts.items()} for counts in (writers, Counter(self.sites)))
+        return Offered(self.usual, *shares)
+
+    @cached_property
     def mean_meaning(self) -> Floats:
         return np.asarray(self.meanings.sum(axis=0) / max(len(self), 1), np.float32)
 
     @cached_property
     def texts(self) -> list[str]:
-        return [self.pool.texts[row] for row in self.rows.tolist()]
+        return self._own(self.pool.texts)
+
+    @cached_property
+    def languages(self) -> list[str]:
+        return self._own(self.pool.languages)
+
+    @cached_property
+    def about(self) -> list[str]:
+        return [BREAK.join(self.pool.about[row]) for row in self.rows.tolist()]
+
+    @cached_property
+    def sites(self) -> list[str]:
+        return self._own(self.pool.sites)
+
+    @cached_property
+    def sections(self) -> list[str]:
+        return self._own(self.pool.sections)
+
+    @cached_property
+    def multilingual(self) -> Mask:
+        """Whether a post was read by the encoder's network for languages other than English."""
+        return np.array([language not in ("en", "", "und") for language in self.languages], bool)
+
+    @cached_property
+    def from_feed(self) -> Mask:
+        return np.array([source_of(account.key) == "feed" for account in self.accounts], bool)[self.writers]
+
+    def item(self, place: int) -> AnnotatedPost:
+        return self.pool.item(self.rows[place])
+
+    def _own(self, column: list[str]) -> list[str]:
+        return [column[row] for row in self.rows.tolist()]
 
 
-def _prepared(shown_in: Post, copy: int, item: AnnotatedPost, terms: tuple[bytes, ...]) -> Prepared:
+def _prepared(
+    wikipedia: Wikipedia, shown_in: Post, copy: int, item: AnnotatedPost, terms: tuple[bytes, ...]
+) -> Prepared:
     post, annotation = item.post, item.annotation
     known = {one.key: one for one in (*post.mentioned, *(ref.author for ref in (post.quote_of, post.reply_to) if ref))}
     named = {*addressed_accounts(post), *([post.quote_of.author.key] if post.quote_of else [])} - {post.writer.key}
+    link = post.links[0].url if post.links else ""
     return Prepared(
         id=shown_in.id,
         shown_by=_shared(shown_in.author),
@@ -208,12 +282,19 @@ def _prepared(shown_in: Post, copy: int, item: AnnotatedPost, terms: tuple[bytes
         original_id=post.original_id,
         writer=_shared(post.writer),
         named=tuple(_shared(known[key]) for key in sorted(named)),
-        text=searchable(f"{post.content} {post.warning}"),
+        text=searchable(f"{post.content}\n{post.warning}"),
+        names=" ".join(["", *words_of(" ".join(post.content[one.start : one.end] for one in annotation.mentions))]),
+        about=tuple(
+            map(wikipedia.about, list({m.key: 1 for m in annotation.mentions if m.linked})[:ENTITIES_DESCRIBED])
+        ),
+        site=intern(site_of(link)),
+        section=_section("" if post.writer.handle else post.writer.name, *folders_of(link)),
+        filler=is_filler(post.text),
         language=annotation.lang,
         shape=shape_of(post),
         terms=terms,
-        vector=annotation.vector,
-        packed=msgspec.msgpack.encode(AnnotatedPost(post, replace(annotation, vector=b""))),
+        vectors=(annotation.vector, annotation.fine_vector),
+        packed=msgspec.msgpack.encode(AnnotatedPost(post, replace(annotation, vector=b"", fine_vector=b""))),
     )
 
 
@@ -221,6 +302,11 @@ def _prepared(shown_in: Post, copy: int, item: AnnotatedPost, terms: tuple[bytes
 def _shared(account: Account) -> Account:
     """One object for equal accounts, to save memory."""
     return account
+
+
+@lru_cache(maxsize=4096)
+def _section(*names: str) -> str:
+    return searchable("\n".join(names))
 
 
 def _packed_rows(counts: Sparse) -> list[bytes]:

@@ -1,35 +1,50 @@
 """Candidates with their scores for one reader."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from engine.interests.graph import Interests
 from engine.interests.sparse import Floats, Ints, Mask
 from engine.ranking.pool import Candidates
+from engine.readers import Preference
 from engine.reasons import Reason
 
 NEGLIGIBLE = 1e-6
+
+
+class Grounds(NamedTuple):
+    """Whether each candidate is worth sending, and why."""
+
+    chances: Floats
+    """That the reader wants it."""
+    on_subject: Mask
+    """Whether it is about something that they asked for or liked, whoever wrote it."""
+    unwanted: Mask
+    """Whether their ratings or edits speak against it."""
+    asked: Sequence[Preference]
+    fits: Floats
+    """For each of `asked`, the chance that the candidate is about it."""
+    reasons: Callable[[int], tuple[Reason, ...]]
+    """What a card may say for the candidate in this place."""
 
 
 class Ranking(ABC):
     """Every array has a value per candidate."""
 
     scores: Floats
-    evidence: Mask
-    """Whether anything known of the reader speaks for the post."""
-    unwanted: Mask
-    """Whether the reader's ratings or edits speak against it."""
-    appeal: Floats
-    """The part of the score that would be the same for anyone."""
 
     def __init__(self, interests: Interests, candidates: Candidates) -> None:
         self.interests, self.candidates = interests, candidates
-        self.wishes = 0
-        """How many subjects the reader asked for."""
-        self.wish: Ints = np.full(len(candidates), -1, np.int32)
-        """Which of them a post fits best, or -1."""
+        self._merged: dict[int, list[Reason]] = {}
+
+    @property
+    @abstractmethod
+    def grounds(self) -> Grounds:
+        """Only a page needs them; an order does not."""
 
     @cached_property
     def order(self) -> Ints:
@@ -38,6 +53,11 @@ class Ranking(ABC):
 
     def terms(self, place: int) -> list[Reason]:
         """All terms of a candidate's score, largest first. They add up to it."""
+        if place not in self._merged:
+            self._merged[place] = self._merge(place)
+        return self._merged[place]
+
+    def _merge(self, place: int) -> list[Reason]:
         merged: dict[tuple[str, str], Reason] = {}
         for term in self._terms(place):
             earlier = merged.get((term.kind, term.key))

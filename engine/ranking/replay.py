@@ -8,9 +8,9 @@ from typing import NamedTuple
 from engine.annotations import AnnotatedPost
 from engine.interests.community import POSTS_PER_FRIEND, Community
 from engine.knowledge.base import KnowledgeBase
+from engine.ranking.page.selection import own_posts
 from engine.ranking.pool import Candidates, Pool
 from engine.ranking.ranking import Ranking
-from engine.ranking.selection import own_posts
 from engine.readers import Rating, Reader
 
 

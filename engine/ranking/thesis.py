@@ -1,6 +1,7 @@
 """The thesis's score: the sum over a post's entities of their score times their count (equation 3.21)."""
 
 from collections import Counter
+from functools import cached_property
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from engine.interests.graph import Interests
 from engine.interests.ratings import WORTH
 from engine.interests.sparse import Bag, floats, term_ids
 from engine.ranking.pool import Candidates
-from engine.ranking.ranking import Ranking
+from engine.ranking.ranking import Grounds, Ranking
 from engine.reasons import Reason
 
 RATING_POSTS = 3
@@ -26,8 +27,16 @@ class ThesisRanking(Ranking):
         ids = np.append(graph.ids, term_ids(key for key, _ in feedback))
         self._entities = interests.kept(Bag.summed(ids, np.append(graph.weights, floats(w for _, w in feedback))))
         self.scores = candidates.contents.mentions.dot(self._entities)
-        self.evidence, self.unwanted = self.scores > 0, self.scores < 0
-        self.appeal = candidates.pool.form.signals["trending"][candidates.rows]
+
+    @cached_property
+    def grounds(self) -> Grounds:
+        """The thesis has no chances: any post with a positive score will do."""
+
+        def reasons(place: int) -> tuple[Reason, ...]:
+            return tuple(term for term in self.terms(place)[:2] if term.amount > 0)
+
+        wanted, fits = self.scores > 0, np.zeros((0, len(self.scores)), np.float32)
+        return Grounds(wanted.astype(np.float32), np.zeros_like(wanted), self.scores < 0, (), fits, reasons)
 
     def _terms(self, place: int) -> list[Reason]:
         mentions = self.candidates[place].item.annotation.mentions

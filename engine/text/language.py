@@ -1,5 +1,6 @@
 """Which language a post is in."""
 
+import math
 import re
 
 import py3langid
@@ -26,12 +27,23 @@ _CODE = re.compile(r"[a-z]{2}(?![a-z])")
 _FEWEST_WORDS = 4
 # In log-probability. A post of names alone looks a little like every language.
 _MARGIN = 25.0
+_CONTRADICTION = 40.0
 
 
 def language_of(text: str, declared: str = "") -> str:
-    """An ISO 639-1 code: the declared one (`en-GB` gives `en`), or a detected one where that is empty or `und`."""
-    if code := _CODE.match(declared.strip().lower()):
-        return code[0]
+    """An ISO 639-1 code: the declared one (`en-GB` gives `en`), unless it is missing or plainly wrong."""
+    if not (code := _CODE.match(declared.strip().lower())):
+        return _detected(text)
+    sample = text[:SAMPLE_CHARACTERS]
+    if code[0] == "en" and sample.isascii() and not _ENGLISH.isdisjoint(sample.lower().split()):
+        return "en"
+    if (detected := _detected(text)) == code[0]:
+        return detected
+    scores = dict(py3langid.rank(_MARKUP.sub(" ", sample).lower()))
+    return detected if scores[detected] - scores.get(code[0], math.inf) > _CONTRADICTION else code[0]
+
+
+def _detected(text: str) -> str:
     sample = text[:SAMPLE_CHARACTERS]
     # Function words settle most posts, several times faster than the statistical model and without loading it.
     spaced = sample.lower().split()

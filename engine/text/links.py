@@ -7,6 +7,7 @@ _TRACKING = re.compile(r"(utm_\w+|at_\w+|fbclid|gclid|igshid|mc_[ce]id|ref_src|r
 # Nearly always tracking too, but a server may need them: `ref` can name the branch that a feed follows.
 _AMBIGUOUS = re.compile(r"(ref|si|feature)=", re.I)
 _WEB_LINK = re.compile(r"https?://[^\s/?#]+(?:[/?#][\S ]*)?", re.I)
+_SITE = re.compile(r"(?:https?://|site: ?)?((?:[\w-]+\.)+[^\W\d_]{2,})/?", re.I)
 _PARTS = re.compile(r"https?://(?:[^/?#]*@)?(?:(?:www|m|mobile|amp)\.(?=[^/?#]+\.))?([^/?#]*)([^?#]*)\??([^#]*)", re.I)
 
 
@@ -22,6 +23,23 @@ def web_link(url: str | None, base: str = "") -> str:
 def without_tracking(query: str) -> list[str]:
     """The fields of a URL's query that a request for the page needs."""
     return [field for field in query.split("&") if field and not _TRACKING.match(field)]
+
+
+def site_of(url: str) -> str:
+    """The host, without `www.` and the like."""
+    return page_key(url).partition("?")[0].partition("/")[0]
+
+
+def as_site(typed: str) -> str:
+    """The site, if that is all that someone typed: `example.org` or `https://www.example.org/`."""
+    found = _SITE.fullmatch(typed.strip())
+    return site_of(f"https://{found[1]}") if found else ""
+
+
+def folders_of(url: str) -> list[str]:
+    """Where a site files a page: `sport` and `tennis` for `/sport/tennis/2026/a-final`."""
+    folders = page_key(url).partition("?")[0].split("/")[1:-1]
+    return [folder for folder in folders[:4] if 2 < len(folder) < 30 and folder.replace("-", "").isalpha()]
 
 
 def page_key(url: str) -> str:

@@ -39,24 +39,39 @@ annotator = sa.Table(
     sa.Column("deletions", sa.BigInteger, nullable=False, server_default="0"),
 )
 
+Condition = sa.ColumnElement[bool]
+
 
 class Waiting(NamedTuple):
     id: str
     post: Post
     has_text: bool
     annotator_version: str
+    describes_a_reader: bool
+    """It is among the newest that some subscriber wrote, liked or rated."""
+
+
+_ties = sa.table("ties", sa.column("role"), sa.column("account"))
+_ratings = sa.table("ratings", sa.column("subscriber_id"), sa.column("post_id"))
 
 
 def unannotated() -> sa.ColumnElement[bool]:
     return posts.c.annotator_version == ""
 
 
-def unannotated_by(authors: Collection[str]) -> sa.ColumnElement[bool]:
-    return sa.and_(unannotated(), written_by(authors))
-
-
-def unannotated_uploads(subscriber_id: int) -> sa.ColumnElement[bool]:
-    return sa.and_(unannotated(), posts.c.owner_id == subscriber_id)
+def needed_by(
+    connection: sa.Connection, subscriber_id: int, authors: Collection[str], since: datetime
+) -> list[Condition]:
+    """What is yet to be annotated for a subscriber's page. After an upgrade, that includes candidates and ratings."""
+    behind = outdated(connection)
+    if not count(connection, sa.or_(unannotated(), behind), 1):
+        return []
+    rated = posts.c.id.in_(sa.select(_ratings.c.post_id).where(_ratings.c.subscriber_id == subscriber_id))
+    # A new knowledge base alone leaves the vectors as they are, and is no reason to wait.
+    behind = sa.and_(behind, posts.c.vector_version != vector_version(connection))
+    recent = sa.or_(unannotated(), sa.and_(behind, posts.c.created_at >= since))
+    by_authors = [sa.and_(recent, written_by(chunk)) for chunk in chunks(sorted(authors))]
+    return [sa.and_(behind, rated), *by_authors, sa.and_(unannotated(), posts.c.owner_id == subscriber_id)]
 
 
 def register(connection: sa.Connection, version: str, vector_version: str, now: datetime) -> None:
@@ -83,11 +98,32 @@ def count(connection: sa.Connection, condition: sa.ColumnElement[bool], at_most:
     return connection.execute(sa.select(sa.func.count()).select_from(found)).scalar_one()
 
 
-def waiting(connection: sa.Connection, condition: sa.ColumnElement[bool], limit: int, *, shared: bool) -> list[Waiting]:
-    """Newest first, and locked until the commit. Workers that share a backlog each get different posts."""
+def waiting(
+    connection: sa.Connection, condition: Condition, limit: int, newest: int, *, shared: bool, oldest_first: bool
+) -> list[Waiting]:
+    """Locked until the commit. Workers that share a backlog each get different posts.
+
+    The `newest` so many of each kind that a subscriber uploaded describe them.
+    """
+    order = (posts.c.created_at,) if oldest_first else (posts.c.annotator_version.desc(), posts.c.created_at.desc())
     query = sa.select(posts.c.id, posts.c.body, posts.c.has_text, posts.c.annotator_version).where(condition)
-    query = query.order_by(posts.c.annotator_version.desc(), posts.c.created_at.desc()).limit(limit)
-    return [Waiting(*row) for row in connection.execute(query.with_for_update(skip_locked=shared, key_share=True))]
+    query = query.order_by(*order).limit(limit)
+    rows = connection.execute(query.with_for_update(skip_locked=shared, key_share=True)).all()
+    telling = sa.select(posts.c.id).where(_describes_a_reader(newest))
+    found = (connection.scalars(telling.where(posts.c.id.in_(chunk))) for chunk in chunks(row.id for row in rows))
+    described = set[str]().union(*found)
+    return [Waiting(key, post, has_text, version, key in described) for key, post, has_text, version in rows]
+
+
+def _describes_a_reader(newest: int) -> Condition:
+    other = posts.alias()
+    uploads = sa.select(other.c.created_at).where(other.c.owner_id == posts.c.owner_id, other.c.role == posts.c.role)
+    earliest = uploads.order_by(other.c.created_at.desc()).offset(newest).limit(1).scalar_subquery()
+    public = sa.or_(
+        posts.c.author.in_(sa.select(_ties.c.account).where(_ties.c.role == "own")),
+        posts.c.id.in_(sa.select(_ratings.c.post_id).where(_ratings.c.post_id == posts.c.id)),
+    )
+    return sa.case((posts.c.owner_id.is_(None), public), else_=sa.func.coalesce(posts.c.created_at >= earliest, True))
 
 
 def save(
@@ -102,7 +138,7 @@ def save(
     numbered = zip(sorted(found), take_generations(connection, len(found)), strict=True)
     connection.execute(
         UPDATE_BY_KEY.values(_stamp(version, vector_version, now)),
-        [{"key": key, "lang": found[key].lang, "vector": found[key].vector, "generation": n} for key, n in numbered],
+        [{"key": key, **_columns(found[key]), "generation": n} for key, n in numbered],
     )
 
 
@@ -115,10 +151,7 @@ def keep_shown(
     stamp = {**_stamp(version, vector_version, now), "role": "shown"}
     stored = set(connection.scalars(sa.select(posts.c.id).where(posts.c.id.in_(ids))))
     new = {key: item for key, item in shown.items() if key not in stored}
-    rows = [
-        {**row_of(item.post, now), **stamp, "id": key, "lang": item.annotation.lang, "vector": item.annotation.vector}
-        for key, item in new.items()
-    ]
+    rows = [{**row_of(item.post, now), **stamp, "id": key, **_columns(item.annotation)} for key, item in new.items()]
     insert_new(connection, posts, rows)
     _add_mentions(connection, {key: item.annotation for key, item in new.items()})
     return ids
@@ -128,6 +161,10 @@ def _shown_id(post: Post) -> str:
     """Copies share a row only if they agree in every word, name and link, since a server can forge any of them."""
     digest = hashlib.sha256(ascii(replace(post, counts=None)).encode()).hexdigest()
     return f"shown:{post.id}:{digest[:32]}"
+
+
+def _columns(annotation: Annotation) -> dict[str, object]:
+    return {"lang": annotation.lang, "vector": annotation.vector, "fine_vector": annotation.fine_vector}
 
 
 def _stamp(version: str, vector_version: str, now: datetime) -> dict[str, object]:
@@ -153,7 +190,9 @@ def load(
     connection: sa.Connection, condition: sa.ColumnElement[bool], vector_version: str, limit: int | None = None
 ) -> dict[str, AnnotatedPost]:
     """Annotated posts by row id, newest first. A vector of another version is left out, so none is ever compared."""
-    query = sa.select(posts.c.id, posts.c.body, posts.c.lang, posts.c.vector, posts.c.vector_version)
+    query = sa.select(
+        posts.c.id, posts.c.body, posts.c.lang, posts.c.vector, posts.c.fine_vector, posts.c.vector_version
+    )
     query = query.where(condition, posts.c.annotated_at.is_not(None))
     rows = connection.execute(query.order_by(posts.c.created_at.desc(), posts.c.id).limit(limit)).all()
     named = defaultdict(list)
@@ -161,10 +200,20 @@ def load(
         in_order = sa.select(mentions).where(mentions.c.post_id.in_(chunk)).order_by(*mentions.primary_key)
         for key, *fields in connection.execute(in_order).all():
             named[key].append(Mention(*fields))
-    return {
-        key: AnnotatedPost(post, Annotation(lang, tuple(named[key]), vector if version == vector_version else b""))
-        for key, post, lang, vector, version in rows
-    }
+    loaded, coarse_version = {}, vector_version.partition("+")[0]
+    for key, post, lang, vector, fine_vector, version in rows:
+        vector = vector if version and version.partition("+")[0] == coarse_version else b""
+        fine_vector = (version == vector_version and fine_vector) or b""
+        loaded[key] = AnnotatedPost(post, Annotation(lang, tuple(named[key]), vector, fine_vector))
+    return loaded
+
+
+def written_between(
+    connection: sa.Connection, authors: Collection[str], since: datetime, until: datetime, vector_version: str
+) -> list[AnnotatedPost]:
+    during = sa.and_(posts.c.created_at.between(since, until), posts.c.has_text)
+    loaded = (load(connection, sa.and_(during, written_by(chunk)), vector_version) for chunk in chunks(sorted(authors)))
+    return [item for part in loaded for item in part.values()]
 
 
 def by_ids(connection: sa.Connection, ids: Iterable[str], vector_version: str) -> dict[str, AnnotatedPost]:

@@ -44,6 +44,8 @@ posts = sa.Table(
     sa.Column("role", Text),
     sa.Column("lang", Text),
     sa.Column("vector", sa.LargeBinary),
+    sa.Column("fine_vector", sa.LargeBinary),
+    # Of both vectors, joined by "+".
     sa.Column("vector_version", Text),
     # Empty until the post is annotated.
     sa.Column("annotator_version", Text, nullable=False, default=""),

@@ -67,7 +67,7 @@ class Card(Struct, frozen=True):
     sharers: tuple[Account, ...]
     score: float
     reasons: tuple[Reason, ...]
-    """The largest positive terms."""
+    """What the card says for itself."""
     terms: tuple[Reason, ...]
     """They add up to the score. Small ones are summed by kind, without a subject."""
     stories: tuple[str, ...]
@@ -89,6 +89,11 @@ def latest(connection: sa.Connection, subscriber_id: int, skipping: int = 0) -> 
         _digest_query(subscriber_id).order_by(digests.c.id.desc()).offset(skipping).limit(1)
     ).first()
     return Digest(*row) if row else None
+
+
+def first_after(connection: sa.Connection, subscriber_id: int, time: datetime) -> Digest | None:
+    query = _digest_query(subscriber_id).where(digests.c.created_at >= time).order_by(digests.c.id)
+    return Digest(*row) if (row := connection.execute(query.limit(1)).first()) else None
 
 
 def has_scheduled(connection: sa.Connection, subscriber_id: int, local_date: date) -> bool:
@@ -154,8 +159,11 @@ def _cards(connection: sa.Connection, subscriber_id: int, condition: sa.ColumnEl
     ]
 
 
-def stories_since(connection: sa.Connection, subscriber_id: int, since: datetime) -> list[str]:
+def stories_since(
+    connection: sa.Connection, subscriber_id: int, since: datetime, before: Digest | None = None
+) -> list[str]:
     query = sa.select(cards.c.stories).where(cards.c.subscriber_id == subscriber_id, cards.c.sent_at >= since)
+    query = query.where(cards.c.digest_id < before.id) if before else query
     return [story for stories in connection.scalars(query) for story in stories]
 
 

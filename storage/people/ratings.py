@@ -4,7 +4,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from engine.readers import Rating
+from engine.readers import Cause, Rating
 from storage.content import annotations
 from storage.database.schema import Key, Text, Time, metadata, subscriber_column, upsert
 
@@ -19,15 +19,22 @@ ratings = sa.Table(
     ),
     sa.Column("value", sa.Integer, nullable=False),
     sa.Column("rated_at", Time, nullable=False),
+    sa.Column("cause", Text),
     sa.CheckConstraint("value BETWEEN 0 AND 3", name="scale"),
 )
 
 
 def put(
-    connection: sa.Connection, subscriber_id: int, original_id: str, post_id: str, value: int, now: datetime
+    connection: sa.Connection,
+    subscriber_id: int,
+    original_id: str,
+    post_id: str,
+    value: int,
+    now: datetime,
+    cause: Cause = "",
 ) -> None:
     row = {"subscriber_id": subscriber_id, "original_id": original_id, "post_id": post_id}
-    upsert(connection, ratings, [{**row, "value": value, "rated_at": now}])
+    upsert(connection, ratings, [{**row, "value": value, "rated_at": now, "cause": cause}])
 
 
 def remove(connection: sa.Connection, subscriber_id: int, original_id: str) -> None:
@@ -36,7 +43,9 @@ def remove(connection: sa.Connection, subscriber_id: int, original_id: str) -> N
 
 def of(connection: sa.Connection, subscriber_id: int, vector_version: str, limit: int | None = None) -> list[Rating]:
     """Newest first. A restored rating is missing until its post has been annotated."""
-    query = sa.select(ratings.c.post_id, ratings.c.value, ratings.c.rated_at).filter_by(subscriber_id=subscriber_id)
+    query = sa.select(ratings.c.post_id, ratings.c.value, ratings.c.rated_at, ratings.c.cause).filter_by(
+        subscriber_id=subscriber_id
+    )
     rows = connection.execute(query.order_by(ratings.c.rated_at.desc(), ratings.c.post_id).limit(limit)).all()
     items = annotations.by_ids(connection, (row.post_id for row in rows), vector_version)
-    return [Rating(items[key], value, rated_at) for key, value, rated_at in rows if key in items]
+    return [Rating(items[key], value, at, cause or "") for key, value, at, cause in rows if key in items]

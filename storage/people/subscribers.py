@@ -6,6 +6,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from msgspec import Struct
 
+from engine.readers import AUTOMATIC
 from storage.database.schema import Json, RowId, Text, Time, metadata
 
 Status = Literal["joining", "active", "paused", "blocked", "unsubscribed"]
@@ -22,7 +23,7 @@ subscribers = sa.Table(
     sa.Column("chose_hour", sa.Boolean, nullable=False, default=False),
     sa.Column("weekdays", Json(tuple[int, ...]), nullable=False, default=tuple(range(7))),
     sa.Column("page_size", sa.Integer, nullable=False, default=10),
-    sa.Column("post_languages", Json(tuple[str, ...]), nullable=False, default=()),
+    sa.Column("post_languages", Json(tuple[str, ...]), nullable=False, default=(AUTOMATIC,)),
     sa.Column("created_at", Time, nullable=False),
     sa.Column("next_digest_at", Time, index=True),
     sa.Column("next_rebuild_at", Time, index=True),
@@ -45,7 +46,7 @@ class Subscriber(Struct, frozen=True):
     """Days with a digest; Monday is 0."""
     page_size: int
     post_languages: tuple[str, ...]
-    """Empty means any."""
+    """Empty means any. With `AUTOMATIC`, the others are those of their chat app."""
     created_at: datetime
     next_digest_at: datetime | None
     next_rebuild_at: datetime | None

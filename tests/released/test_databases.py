@@ -10,6 +10,7 @@ import pytest
 import sqlalchemy as sa
 import structlog
 
+from engine.annotations import Annotation
 from storage.database import backup
 from storage.database.connection import all_tables, connect, open_database
 from storage.database.schema import Json
@@ -89,7 +90,11 @@ def assert_whole(before, url):
             if isinstance(column.type, Json) and new[column.name] is not None:
                 # A field that today's type has renamed or dropped would be skipped in silence.
                 read = msgspec.json.encode(msgspec.json.decode(new[column.name], type=column.type.shape))
-                assert holds(json.loads(read), json.loads(new[column.name])), f"{column} misreads {new[column.name]}"
+                stored, read = json.loads(new[column.name]), json.loads(read)
+                if column.type.shape is Annotation:
+                    # Stored as an array, which gains its fields at the end.
+                    read = read[: len(stored)]
+                assert holds(read, stored), f"{column} misreads {new[column.name]}"
     assert not any(after[name] for name in ("subscribers", "ratings", "cards", "outbox", "inbox"))
 
 

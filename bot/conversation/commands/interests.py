@@ -7,6 +7,7 @@ from typing import cast
 
 from rapidfuzz import process
 
+from bot.conversation.commands import senses
 from bot.conversation.commands.preferences import Subject, apply, comparable, drop, subject_of
 from bot.conversation.i18n import Piece, Words, join, shorten
 from bot.conversation.request import Commit, RequestContext, RequestKind
@@ -154,7 +155,9 @@ def _show_entry(turn: Turn, entry: Entry) -> None:
         for name, stance in _EDITS.items()
         if interest or name != "raise"
     ]
-    turn.offer(join([join(title, " · "), *(f"• {line}" for line in lines)], "\n"), choices)
+    meanings = senses.choices(turn, subject)
+    ask = words("sense.or") if meanings else ""
+    turn.offer(join([join(title, " · "), *(f"• {line}" for line in lines), ask], "\n"), [*choices, *meanings])
 
 
 def edit(turn: Turn, data: str) -> None:

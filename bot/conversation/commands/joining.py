@@ -10,7 +10,7 @@ import msgspec
 
 from bot.collecting.gather import gather
 from bot.conversation import admission, limits
-from bot.conversation.commands import membership, pages
+from bot.conversation.commands import membership, pages, senses
 from bot.conversation.commands.preferences import is_usable, put_phrase
 from bot.conversation.commands.timing import offer_time
 from bot.conversation.i18n import Piece, in_catalogue, join, plain, shorten
@@ -162,6 +162,8 @@ def welcome(context: RequestContext) -> Commit:
     """Says what was found. The first digest follows, unless digests have already begun."""
     from bot.digests.profiles import rebuild
 
+    if commit := pages.read_on(context.app, context.subscriber, WELCOME.name, context.details):
+        return commit
     rebuild(context.app, context.subscriber.id)
     if context.subscriber.status == "joining":
         return pages.make_page(send_first, context)
@@ -177,6 +179,7 @@ def send_first(details: dict[str, Any], page: PlannedPage, turn: Turn) -> None:
     membership.activate(turn)
     turn.conclude(*details["notes"], _findings(turn, details), turn.words("join.stored_short"))
     pages.deliver(turn, page)
+    senses.offer(turn, details["topics"])
     if turn.subscriber.chose_hour or dialogues.pending(turn.connection, turn.id, turn.now):
         turn.send(join([describe_schedule(turn), describe_next(turn)], " "), silent=True)
     else:

@@ -66,10 +66,28 @@ def fetch(context: RequestContext) -> Commit:
     return lambda _turn: Next(PAGE.name, context.details)
 
 
+def read_on(app: DigestsApp, subscriber: Subscriber, kind: str, details: dict[str, Any]) -> Commit | None:
+    """While many posts wait to be annotated, does a step of that and comes back, so that nobody else is held up."""
+    from bot.digests.profiles import POSTS_WAITED_FOR, STEP, annotate_step
+
+    done = details.get("annotated", 0)
+    if done >= POSTS_WAITED_FOR or not (left := annotate_step(app, subscriber.id)):
+        return None
+
+    def commit(turn: Turn) -> Next:
+        if kind != DAILY.name:
+            turn.progress(turn.words("digest.reading", count=left))
+        return Next(kind, details | {"annotated": done + STEP})
+
+    return commit
+
+
 def plan(app: DigestsApp, subscriber: Subscriber, kind: str, details: dict[str, Any], send: Send) -> Commit:
     """Sends the page at once if no source needs asking, and otherwise leaves it for a network job."""
     from bot.digests.planning import plan_page
 
+    if commit := read_on(app, subscriber, kind, details):
+        return commit
     page = plan_page(app, subscriber, details.get("more", False), gone=details.get("gone", ()))
     if is_fresh(app, page.post_ids):
         return partial(send, details, page)

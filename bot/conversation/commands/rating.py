@@ -9,7 +9,7 @@ from bot.conversation.commands import preferences
 from bot.conversation.commands.preferences import Subject
 from bot.conversation.i18n import Words, join, shorten
 from bot.conversation.parsing.rating_parser import FACES, TypedRating, of_emoji, parse_rating
-from bot.conversation.rendering.cards import card_buttons
+from bot.conversation.rendering.cards import CAUSES, card_buttons
 from bot.conversation.rendering.keyboards import Keyboard, keyboard
 from bot.conversation.rendering.titles import retitled
 from bot.conversation.turn import Turn
@@ -43,11 +43,29 @@ def _set(turn: Turn, card: Card, rating: TypedRating) -> list[Span]:
     value = None if rating == "undo" else rating
     moved = retitled(rate(turn.app, turn.connection, turn.id, card, value), turn.title)
     if turn.features.buttons and value != card.rating:
-        _show_buttons(turn, card, card_buttons(turn.words, replace(card, rating=value)))
+        _show_buttons(turn, card, card_buttons(turn.words, replace(card, rating=value), ask_cause=value == 0))
     if value is None:
         return turn.words("rating.undone")
+    if value == 0 and (asked := _asked_for(turn, card)):
+        return turn.words("rating.still", face=FACES[value], name=asked)
     changes = ", ".join(_describe(turn.words, move) for move in moved) or turn.words.text("rating.noted")
     return [Span(f"{FACES[value]} {capitalise(changes, turn.subscriber.language)}")]
+
+
+def _asked_for(turn: Turn, card: Card) -> str:
+    return turn.words.listing(one.label for one in retitled(card.reasons, turn.title) if one.source == "typed")
+
+
+def give_cause(turn: Turn, data: str) -> None:
+    """What was wrong with a disliked card."""
+    card_id, _, given = data.partition(" ")
+    card, cause = card_by_id(turn, card_id), next((one for one in CAUSES if one == given), None)
+    if not card or not cause:
+        turn.confirm(turn.words("card.gone"))
+        return
+    rate(turn.app, turn.connection, turn.id, card, 0, cause)
+    _show_buttons(turn, card, card_buttons(turn.words, replace(card, rating=0)))
+    turn.confirm(turn.words(f"cause.{cause}_noted", name=shorten(card.item.post.writer.label, _LONGEST_NAME)))
 
 
 def _describe(words: Words, move: Reason) -> str:

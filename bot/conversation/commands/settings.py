@@ -14,6 +14,7 @@ from bot.conversation.parsing.times import parse_weekdays
 from bot.conversation.rendering.keyboards import keyboard
 from bot.conversation.rendering.schedule import describe_next, describe_schedule
 from bot.conversation.turn import Turn
+from engine.readers import AUTOMATIC
 from engine.text.casing import fold
 from storage.people.dialogues import Choice
 
@@ -34,6 +35,11 @@ def _show(turn: Turn, heading: str = "settings.title") -> None:
     words, subscriber = turn.words, turn.subscriber
     names = Locale(subscriber.language).languages
     posts = words.listing(names.get(code, code) for code in subscriber.post_languages) or words.text("settings.any")
+    if AUTOMATIC in subscriber.post_languages:
+        known = dict.fromkeys([subscriber.language, *subscriber.post_languages])
+        posts = words.text(
+            "settings.automatic", languages=words.listing(names[code] for code in known if code in names)
+        )
     lines = [
         words(heading),
         join([describe_schedule(turn), describe_next(turn)], " "),
@@ -86,11 +92,19 @@ def _set_post_languages(turn: Turn, typed: str) -> None:
     padding = keywords.words("phrases.and") + keywords.words("phrases.only")
     named = [word for word in re.findall(r"\w+", fold(typed)) if word not in padding]
     is_any = any(word in named for word in keywords.words("phrases.any"))
-    if is_any or (named and all(word in _language_codes() for word in named)):
+    if any(word in named for word in keywords.words("phrases.automatic")):
+        turn.change(post_languages=(AUTOMATIC,))
+        _show(turn, "settings.saved")
+    elif is_any or (named and all(word in _language_codes() for word in named)):
         turn.change(post_languages=() if is_any else tuple(dict.fromkeys(_language_codes()[word] for word in named)))
         _show(turn, "settings.saved")
     else:
-        _choose(turn, "posts", typed, {"any": turn.words.text("settings.button_any"), **LANGUAGES})
+        _choose(
+            turn,
+            "posts",
+            typed,
+            {**{key: turn.words.text(f"settings.button_{key}") for key in ("automatic", "any")}, **LANGUAGES},
+        )
 
 
 def set_language(turn: Turn, typed: str) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from bot.conversation.commands import senses
 from bot.conversation.commands.preferences import Subject, apply, drop, phrase, put
 from bot.conversation.request import Commit, RequestContext, RequestKind
 from bot.conversation.turn import Turn
@@ -31,7 +32,10 @@ _PROPER = Kind.TITLE | Kind.SHORT_TITLE | Kind.SURNAME | Kind.INITIALS | Kind.OW
 def check(context: RequestContext) -> Commit:
     """Offer names for a misspelt phrase, and widen a mute to the entity that it names, under all its aliases."""
 
+    from bot.digests.annotating import annotate_preferences
+
     loaded, typed, stance = context.app.models(), context.details["phrases"], context.details["stance"]
+    annotate_preferences(context.app, context.subscriber.id, loaded)
     with context.app.db.connect() as connection:
         seen = [*search.recent_entity_names(connection), *profiles.entity_names(connection, context.subscriber.id)]
     names = {
@@ -53,6 +57,7 @@ def check(context: RequestContext) -> Commit:
             if phrase(text).key in standing and entity.key not in standing:
                 drop(turn, phrase(text))
                 put(turn, entity, stance)
+        senses.offer(turn, [text for text in typed if text not in doubts])
         if unsure := [text for text in doubts if phrase(text).key in standing]:
             choices = [
                 Choice(meant.label, f"instead {json.dumps([text, meant.key, meant.label, stance])}")

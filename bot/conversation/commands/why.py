@@ -1,16 +1,24 @@
-"""/why: a card's score term by term, or why a post was not sent."""
+"""/why: why a card was sent, or why a post was not."""
+
+from collections.abc import Sequence
 
 from bot.conversation.commands import pages, rating
-from bot.conversation.i18n import join
-from bot.conversation.rendering.reasons import term_by_term
+from bot.conversation.i18n import join, shorten
+from bot.conversation.rendering.reasons import clauses, objections, term_by_term
 from bot.conversation.rendering.titles import retitled
 from bot.conversation.request import Commit, RequestContext, RequestKind
 from bot.conversation.turn import Turn
+from bot.messages import Span
+from bot.schedule import local_date
 from bot.sources.addresses import PostLink, bluesky_post_id, comparable_url, parse_post_link
 from engine.posts import source_of
+from engine.reasons import Reason
 from storage.content import accounts, posts, search
 from storage.people import digests
+from storage.people.dialogues import Choice
 from storage.people.digests import Card
+
+_LONGEST_QUOTED = 100
 
 
 def why(turn: Turn, typed: str) -> None:
@@ -39,9 +47,28 @@ def _explain(turn: Turn, card: Card | None, opening: str = "") -> None:
         turn.say("card.gone")
         return
     words = turn.words
-    title = words("why.score", name=card.item.post.writer.label, score=words.decimal(card.score))
-    terms = term_by_term(words, retitled(card.terms, turn.title))
-    turn.send(opening, join([title, terms], "\n"), words("why.exploring") * card.exploring)
+    reasons = clauses(words, retitled(card.reasons, turn.title))
+    said = words("why.exploring" if card.exploring else "why.sent", reasons=words.listing(reasons)) if reasons else ""
+    text = join([opening, said, _against(turn, card.terms)], "\n")
+    if turn.features.buttons and said:
+        turn.offer(text, [Choice(words.text("why.numbers"), f"numbers {card.id}")])
+    else:
+        turn.send(text, _numbers(turn, card))
+
+
+def show_numbers(turn: Turn, card_id: str) -> None:
+    card = rating.card_by_id(turn, card_id)
+    turn.send(_numbers(turn, card)) if card else turn.say("card.gone")
+
+
+def _numbers(turn: Turn, card: Card) -> list[Span]:
+    title = turn.words("why.score", name=card.item.post.writer.label, score=turn.words.decimal(card.score))
+    return join([title, term_by_term(turn.words, retitled(card.terms, turn.title))], "\n")
+
+
+def _against(turn: Turn, terms: Sequence[Reason]) -> list[Span]:
+    found = objections(turn.words, retitled(terms, turn.title))
+    return turn.words("why.against", reasons=turn.words.listing(found)) if found else []
 
 
 def _post_ids(context: RequestContext, link: PostLink) -> list[str]:
@@ -74,17 +101,22 @@ def find_out(context: RequestContext) -> Commit:
         card = digests.card_showing(connection, context.subscriber.id, ids)
     if card:
         return lambda turn: _explain(turn, card, turn.words.text("why.was_sent"))
-    verdict, terms = why_not(context.app, context.subscriber, ids)
+    verdict, terms, digest = why_not(context.app, context.subscriber, ids)
 
     def commit(turn: Turn) -> None:
-        words = turn.words
-        outcome = words(f"why.{verdict.outcome}", name=verdict.label)
-        if terms and verdict.outcome not in ("own", "muted", "language", "already_sent"):
-            place = words("why.place", place=verdict.place, of=verdict.of)
-            listed = term_by_term(words, retitled(terms, turn.title))
-            turn.send(outcome, join([join([place, words("why.terms")], " "), listed], "\n"))
-        else:
-            turn.send(outcome)
+        words, outcome = turn.words, str(verdict.outcome)
+        if digest and outcome in ("picked", "later_page"):
+            outcome = "no_room"
+        elif verdict.label and outcome in ("no_evidence", "same_story"):
+            outcome += "_named"
+        lines = [words(f"why.{outcome}", name=shorten(verdict.label, _LONGEST_QUOTED))]
+        if digest:
+            lines.insert(0, words("why.earlier", day=words.day(local_date(turn.subscriber, digest.created_at))))
+        if terms and outcome not in ("own", "muted", "language", "filler", "already_sent"):
+            reasons = words.listing(clauses(words, retitled(verdict.reasons, turn.title)))
+            lines += [words("why.for", reasons=reasons) if reasons else [], _against(turn, terms)]
+            lines.append(words("why.place", place=verdict.place, of=verdict.of))
+        turn.send(join(lines, "\n"))
 
     return commit
 

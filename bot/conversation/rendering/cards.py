@@ -19,6 +19,7 @@ from bot.digests.page import PlannedPage
 from bot.messages import Button, Span
 from bot.schedule import local_date
 from engine.posts import Account, Post, source_of
+from engine.readers import Cause
 from engine.text.links import web_link
 from storage.people import profiles
 from storage.people.dialogues import Choice
@@ -28,6 +29,8 @@ from storage.people.digests import Card
 LONGEST_TEXT, LONGEST_TEXT_IN_DM = 2400, 500
 SHARERS_NAMED = 3
 LINKS_SHOWN = 3
+INTERESTS_NAMED = 10
+CAUSES: tuple[Cause, ...] = ("subject", "source", "quality", "seen")
 _LONGEST_NAME = 60
 _LONGEST_NOTE = 200
 
@@ -83,7 +86,11 @@ def card_text(card: Card, now: datetime, language: str = "en") -> str:
 
 def why_text(card: Card, language: str = "en") -> str:
     words = Words(language)
-    return words.text("card.exploring") if card.exploring else explain(words, card.reasons)
+    return (
+        words.text("card.exploring", reasons=explain(words, card.reasons))
+        if card.exploring
+        else explain(words, card.reasons)
+    )
 
 
 def _byline(account: Account) -> list[Span]:
@@ -103,7 +110,7 @@ def _heading(words: Words, card: Card, now: datetime, link: str) -> list[Span]:
     return join([_byline(post.writer), Span(words.ago(now - written_at), url=link), shared], " · ")
 
 
-def card_buttons(words: Words, card: Card) -> Keyboard:
+def card_buttons(words: Words, card: Card, ask_cause: bool = False) -> Keyboard:
     faces = (
         Button(f"✓ {face}" if value == card.rating else face, f"rate {card.id} {value}")
         for value, face in enumerate(FACES)
@@ -111,7 +118,9 @@ def card_buttons(words: Words, card: Card) -> Keyboard:
     link = link_of(card.item.post)
     second = [Button(words.text("card.open"), url=link)] * bool(link)
     second += [Button(words.text("preference.undo"), f"rate {card.id} undo")] * (card.rating is not None)
-    return tuple(faces), (*second, Button("⋯", f"options {card.id}"))
+    causes = [Button(words.text(f"cause.{cause}"), f"cause {card.id} {cause}") for cause in CAUSES]
+    asking = (tuple(causes[:2]), tuple(causes[2:])) if ask_cause else ()
+    return tuple(faces), *asking, (*second, Button("⋯", f"options {card.id}"))
 
 
 def _preview(post: Post) -> str:
@@ -124,7 +133,7 @@ def present(turn: Turn, page: PlannedPage, cards: Sequence[Card], replaces: str 
     """Only the header notifies. It takes the place of the message that `replaces` names."""
     words = turn.words
     cards = [replace(card, reasons=retitled(card.reasons, turn.title)) for card in cards]
-    outages = [
+    notes = [
         words(
             "digest.outage_budget" if outage.problem == "budget" else "digest.outage",
             source=source_name(turn, outage.source),
@@ -133,18 +142,23 @@ def present(turn: Turn, page: PlannedPage, cards: Sequence[Card], replaces: str 
         for outage in page.outages
         if not page.continues
     ]
-    outages += describe_missing(turn, page)
+    notes += describe_missing(turn, page)
+    if page.empty and page.candidates and not page.continues:
+        names = [shorten(one.label, _LONGEST_NAME) for one in retitled(page.empty, turn.title)]
+        if len(names) > INTERESTS_NAMED:
+            names[INTERESTS_NAMED - 1 :] = [words.text("card.others", count=len(names) - INTERESTS_NAMED + 1)]
+        notes.insert(0, words("digest.empty", names=words.listing(names)))
     if not cards:
         key = "digest.no_more" if page.continues else "digest.nothing" if page.candidates else "digest.no_posts"
-        turn.send(join([words(key), *outages], "\n"), silent=True, replaces=replaces)
+        turn.send(join([words(key), *notes], "\n"), silent=True, replaces=replaces)
         return
     key = "digest.header_more" if page.continues else "digest.header"
     day = words.day(local_date(turn.subscriber, turn.now))
-    header = join([words(key, day=day, count=len(cards), candidates=page.candidates), *outages], "\n")
+    header = join([words(key, day=day, count=len(cards), candidates=page.candidates), *notes], "\n")
     is_new = not page.continues and profiles.is_new_to_rating(turn.connection, turn.id)
     if turn.features.buttons:
         turn.send(
-            join([header, words("digest.teach") if is_new else ""], " " if not outages else "\n"), replaces=replaces
+            join([header, words("digest.teach") if is_new else ""], " " if not notes else "\n"), replaces=replaces
         )
         for card in cards:
             options = {"subject": f"card:{card.id}", "silent": True, "preview": _preview(card.item.post)}

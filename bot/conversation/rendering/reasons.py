@@ -1,4 +1,4 @@
-"""The terms of a score, in words."""
+"""A card's reasons and the terms of its score, in words."""
 
 from collections.abc import Sequence
 
@@ -8,23 +8,37 @@ from engine.reasons import Reason
 
 TERMS_SHOWN = 10
 _LONGEST_NAME = 60
-# Several of one of these kinds read better as one list.
-_LISTED = ("entity", "related", "category", "phrase", "shared_by", "names")
-_ABOUT_WRITER = ("you_share", "you_mention", "you_follow", "you_rated", "engages_you", "circle", "alike", "popular")
+_SUBJECTS = ("phrase", "entity", "like_rated", "like_yours")
+_AGAINST = ("like_rated", "you_rated", "site", "phrase", "entity", "age")
+NOTICEABLE = 1.0
 
 
 def explain(words: Words, reasons: Sequence[Reason]) -> str:
-    """`NASA, Jupiter · you share @ada's posts`: what the post is about, then the largest thing said for its writer."""
-    about_writer = [reason for reason in reasons if reason.kind in _ABOUT_WRITER]
-    groups: dict[tuple[str, str], list[str]] = {}
-    for reason in sorted(reasons, key=lambda reason: reason.kind not in ("phrase", "entity")):
-        if reason in about_writer[1:]:
-            continue
-        names = groups.setdefault((reason.kind, "" if reason.kind in _LISTED else reason.key), [])
-        names.append(shorten(reason.label, _LONGEST_NAME))
-    return " · ".join(
-        words.text(f"reason.{kind}", name=", ".join(dict.fromkeys(names))) for (kind, _), names in groups.items()
+    """`you post about NASA and Jupiter · you follow @ada`: reasons of one kind make one list."""
+    return " · ".join(clauses(words, reasons))
+
+
+def clauses(words: Words, reasons: Sequence[Reason]) -> list[str]:
+    groups: dict[str, list[str]] = {}
+    for reason in sorted(reasons, key=lambda reason: reason.kind not in _SUBJECTS):
+        key = f"reason.{reason.kind}"
+        # Cards sent by earlier releases have reasons without a source or a label.
+        key = next(
+            one
+            for one in (f"{key}_{reason.source}", f"{key}_named" * bool(reason.label), key)
+            if one in catalogue("en")
+        )
+        groups.setdefault(key, []).append(shorten(reason.label, _LONGEST_NAME))
+    return [words.text(key, name=words.listing(dict.fromkeys(names))) for key, names in groups.items()]
+
+
+def objections(words: Words, terms: Sequence[Reason]) -> list[str]:
+    """What weighed most against a post, where it is something that the reader would recognise."""
+    against = sorted(
+        (one for one in terms if one.amount < -NOTICEABLE and one.kind in _AGAINST), key=lambda one: one.amount
     )
+    named = (one for one in against if one.label or one.kind in ("like_rated", "age"))
+    return [words.text(f"against.{one.kind}", name=shorten(one.label, _LONGEST_NAME)) for one in named][:2]
 
 
 def term_by_term(words: Words, terms: Sequence[Reason]) -> list[Span]:

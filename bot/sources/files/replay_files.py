@@ -1,6 +1,6 @@
 """The files that `quartile rank` reads: past posts, candidates, readers and ratings."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +9,7 @@ import msgspec
 from bot.lines import read_lines, read_records
 from bot.sources.files.post_file import account, post_id, read_posts
 from engine.annotations import AnnotatedPost
-from engine.entities.parallel import annotate_stream
+from engine.entities.parallel import annotate_stream, refine_stream
 from engine.errors import InputError
 from engine.knowledge.base import KnowledgeBase
 from engine.posts import Post
@@ -64,6 +64,16 @@ def with_posts(
         key: [Rating(items[post], value, items[post].post.created_at) for post, value in ratings.get(key, {}).items()]
         for key in readers
     }
+
+
+def refined(
+    items: Sequence[AnnotatedPost], needed: Collection[str], knowledge: KnowledgeBase, threads: int
+) -> list[AnnotatedPost]:
+    """The posts with these ids get their fine vectors."""
+    chosen = [item for item in items if item.post.id in needed]
+    found = refine_stream(((item.post.content, item.annotation) for item in chosen), knowledge, threads)
+    fine = {item.post.id: AnnotatedPost(item.post, one) for item, one in zip(chosen, found, strict=True)}
+    return [fine.get(item.post.id, item) for item in items]
 
 
 def annotate_all(

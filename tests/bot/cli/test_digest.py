@@ -31,9 +31,11 @@ def test_an_author_in_the_files_gets_others_posts_with_reasons():
 
 def test_an_archive_seeds_the_profile(shared):
     archive = shared / "data/archives/twitter-2024-alrocar.zip"
-    coloured = POSTS.read_text(encoding="utf-8").replace('.", "lang"', r'.\u001b[2J", "lang"')
+    text = "ClickHouse makes real-time analytics in SQL fast, and Tinybird turns its queries into APIs."
+    fitting = {"id": "db", "author": "sample_tables", "created_at": "2026-03-10T06:00:00Z", "text": text, "lang": "en"}
+    coloured = f"{POSTS.read_text(encoding='utf-8')}{json.dumps(fitting)}".replace('.", "lang"', r'.\u001b[2J", "lang"')
     result = quartile("digest", archive, "--posts", "-", input=coloured)
-    assert "[2J" in result.stdout
+    assert "ClickHouse" in result.stdout and "[2J" in result.stdout
     assert "\x1b" not in result.stdout
     assert result.returncode == 0
     assert "Why: " in result.stdout

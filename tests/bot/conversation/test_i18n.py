@@ -46,6 +46,8 @@ def test_every_key_that_the_code_names_exists():
 def test_every_value_of_the_engine_has_words():
     sections = {"reason": ReasonKind, "term": ReasonKind, "why": Outcome, "evidence": EvidenceKind, "type": EntityType}
     needed = {f"{section}.{value}" for section, values in sections.items() for value in get_args(values)}
+    # These are only ever reasons, and add nothing to a score.
+    needed -= {"term.sample", "term.near_asked"}
     assert (needed | {f"limit.{name}" for name in limits.DAILY}) - ENGLISH.keys() == set()
 
 

@@ -11,9 +11,9 @@ from engine.knowledge.tables import import_tables
 from engine.posts import Counts
 from engine.ranking.methods import Method
 from engine.ranking.model import shipped_model
+from engine.ranking.page.selection import select_page
 from engine.ranking.pool import Pool
 from engine.ranking.scores import score
-from engine.ranking.selection import select_page
 from engine.ranking.signals import PARTS, UNSIGNED
 from engine.readers import Reader
 from tests.engine.ranking.world import (
@@ -215,7 +215,7 @@ def test_a_post_from_days_ago_ranks_below_todays():
 
 def test_posts_without_a_vector_or_with_another_models_are_scored_without_it():
     item = post("ada", "[NASA] …", topic="space")
-    odd = replace(item, annotation=replace(item.annotation, vector=bytes(range(64))))
+    odd = replace(item, annotation=replace(item.annotation, vector=bytes(range(64)), fine_vector=bytes(range(96))))
     ranking = rank(me([post("me", "[NASA] …", topic="space")], [rated(odd, 3)]), [odd, post("bo"), *everyday()])
     assert np.isfinite(ranking.scores).all()
     assert not {"like_yours", "like_rated"} & {term.kind for term in terms_of(ranking, odd)}

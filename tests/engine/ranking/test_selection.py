@@ -11,8 +11,8 @@ from engine.interests.community import Community
 from engine.knowledge.base import KnowledgeBase
 from engine.posts import Link, Media, Reference
 from engine.ranking.methods import Method
+from engine.ranking.page.selection import select_page, third_quartile, why_not
 from engine.ranking.pool import Pool
-from engine.ranking.selection import select_page, third_quartile, why_not
 from engine.readers import Reader
 from tests.engine.ranking.world import NOW, TOPICS, me, noise, post, rank, rated, repost, reposts, said
 
@@ -83,6 +83,43 @@ def test_pages_go_through_the_top_quartile_once_and_then_end():
         ("🎃", "Happy 🎃 day", {}, True),
         ("🎃", "Happy day", {}, False),
         ("選挙", "明日は選挙です", {}, True),
+        ("election", "Two elections in a year", {}, True),
+        ("elections", "The election is over", {}, True),
+        ("election", "Stay up for #ElectionNight", {}, True),
+        ("election", "Stay up for #electionnight", {}, True),
+        ("election", "A fine #selection of electric cars", {}, False),
+        ("vote", "They voted, and voting goes on", {}, True),
+        ("party", "Both parties agree", {}, True),
+        ("child", "A book for children", {}, True),
+        ("GPU", "GPUs are dear", {}, True),
+        ("universe", "The university opens", {}, False),
+        ("news", "A new day", {}, False),
+        ("war", "A warm ward", {}, False),
+        ("trump", "A #trumpet solo", {}, False),
+        ("don", "I don't know", {}, False),
+        ("US", "The U.S. Senate", {}, True),
+        ("C++", "Written in C", {}, False),
+        ("C++", "Written in C++20 and C++", {}, True),
+        ("covid", "#COVID19 is back", {}, True),
+        ("seçim", "Seçimden sonra ne olacak", {}, True),
+        ("seçimler", "SEÇİMİN galibi", {}, True),
+        ("seçim", "Bu bir seçimdi", {}, True),
+        ("seçim", "Seçici kurul toplandı", {}, False),
+        ("orman yangını", "Orman yangınlarıyla mücadele", {}, True),
+        ("uçak", "Uçağın motoru", {}, True),
+        ("iphone", "新しいiPhoneを買った", {}, True),
+        ("선거", "내일 선거는 중요하다", {}, True),
+        ("가", "각각", {}, False),
+        ("เลือกตั้ง", "วันนี้มีการเลือกตั้งใหญ่", {}, True),
+        ("चुनाव", "कल चुनाव। आज नहीं", {}, True),
+        ("कम", "यह कमी है", {}, False),
+        ("انتخابات", "غدا انتخابات، نعم", {}, True),
+        ("выборы", "«ВЫБОРЫ» завтра", {}, True),
+        ("twitter", "Read https://twitter.example/5 now", {}, False),
+        ("twitter", "Read twitter.example/5 now", {"links": (Link("https://twitter.example/5"),)}, False),
+        ("twitter.example", "Read https://m.twitter.example/5 now", {}, True),
+        ("twitter.example", "Read this", {"links": (Link("https://blog.twitter.example/5"),)}, True),
+        ("twitter.example", "Read https://nottwitter.example/5", {}, False),
     ],
 )
 def test_muted_phrases(mute, text, fields, hidden):
@@ -168,13 +205,103 @@ def test_no_entity_fills_a_page():
     assert Counter(card.item.annotation.mentions[0].key for card in page.cards) == {"NASA": 5, "Brie": 5}
 
 
-def test_one_marked_card_is_from_outside_the_usual_but_never_of_a_disliked_kind():
-    ratings = [rated(post("a", topic="space"), 3), rated(post("b", topic="money"), 0)]
-    outside = post("c", topic="food")
-    page = select_page(rank(me(ratings=ratings), [*noise(15, "space"), *noise(60, "money"), outside]))
-    assert [card.exploring for card in page.cards] == [False] * 9 + [True]
-    assert page.cards[-1].id == outside.post.id
-    assert not page.cards[-1].recommended
+def big_story(topic, outlets=5):
+    first = post("feed:0", "[Eruption] closes airport …", topic=topic)
+    others = (post(f"feed:{n}", "[Eruption] closes airport …") for n in range(1, outlets))
+    return [first, *(replace(item, annotation=first.annotation) for item in others)]
+
+
+@pytest.mark.parametrize(
+    ("outside", "shown"), [(big_story("food"), True), (big_story("money"), False), (noise(5, "food"), False)]
+)
+def test_the_marked_card_is_the_biggest_story_unless_that_is_disliked_or_there_is_none(outside, shown):
+    ratings = [
+        rated(post(f"a{n}", topic=topic), value) for n in range(3) for topic, value in (("space", 3), ("money", 0))
+    ]
+    page = select_page(
+        rank(me(ratings=ratings), [*noise(6, "space"), *noise(30, "money"), *noise(30, "music"), *outside])
+    )
+    assert [card.exploring for card in page.cards] == [False] * 6 + [True] * shown
+    if shown:
+        assert page.cards[-1].id in {item.post.id for item in outside}
+        assert [(one.kind, one.label) for one in page.cards[-1].reasons] == [("trending", "5")]
+
+
+def test_one_event_is_one_card_today_and_none_on_the_next_page():
+    ranking = rank(me(preferences=[said("phrase", "food", "more", "food")]), [*big_story("food"), *noise(60, "music")])
+    page = select_page(ranking)
+    assert (len(page.cards), page.more) == (1, False)
+    assert select_page(ranking, sent=stories(page)).cards == []
+
+
+def test_a_page_is_not_padded_and_names_the_interests_that_had_nothing():
+    typed = [said("phrase", topic, "more", topic) for topic in ("space", "food")]
+    wanted = noise(3, "space")
+    page = select_page(rank(me(preferences=typed), [*wanted, *noise(40, "money"), *noise(40, "music")]))
+    assert {card.id for card in page.cards} == {item.post.id for item in wanted}
+    assert [one.label for one in page.empty] == ["food"]
+
+
+def test_a_small_interest_gets_its_turn_and_cards_on_one_interest_stand_together():
+    typed = [said("phrase", topic, "more", topic) for topic in ("space", "food")]
+    items = [
+        *(post("feed:agency", "space …", topic="space") for _ in range(20)),
+        *noise(3, "food"),
+        *noise(90, "music"),
+    ]
+    labels = [card.reasons[0].label for card in select_page(rank(me(preferences=typed), items)).cards]
+    assert labels in (["space"] * 7 + ["food"] * 3, ["food"] * 3 + ["space"] * 7)
+
+
+@pytest.mark.parametrize(("cause", "cards"), [("", 4), ("quality", 4), ("seen", 4), ("subject", 0)])
+def test_only_not_this_subject_cancels_a_typed_interest(cause, cards):
+    dislikes = [rated(post("a", "[Nvidia] …", topic="money"), 0, cause=cause) for _ in range(3)]
+    items = [*(post(f"b{n}", "[Nvidia] …", topic="money") for n in range(4)), *noise(30, "food"), *noise(30, "music")]
+    ranking = rank(me(ratings=dislikes, preferences=[said("phrase", "Nvidia", "more", "money")]), items)
+    assert len(ids(select_page(ranking))) == cards
+
+
+def test_not_this_source_drops_the_source_and_keeps_the_subject():
+    dislike = rated(post("feed:poor", topic="space"), 0, cause="source")
+    poor, good = post("feed:poor", topic="space"), post("feed:good", topic="space")
+    reader = me(ratings=[dislike], preferences=[said("phrase", "space", "more", "space")])
+    assert ids(select_page(rank(reader, [poor, good, *noise(40, "food")]))) == [good.post.id]
+
+
+@pytest.mark.parametrize(
+    ("text", "typed", "sent"),
+    [
+        ("Earbuds are 30% off today …", "music", False),
+        ("Wordle hints and answers for Friday …", "music", False),
+        ("Earbuds are 30% off today …", "music deals", True),
+        ("Label deals a blow to streaming, and wins $5 million …", "music", True),
+    ],
+)
+def test_deals_and_puzzle_answers_go_only_to_those_who_ask(text, typed, sent):
+    item = post("feed:shop", text, topic="music")
+    ranking = rank(me(preferences=[said("phrase", typed, "more", "music")]), [item, *noise(40, "food")])
+    assert outcome(ranking, item) == ("picked" if sent else "filler")
+
+
+def test_a_name_that_only_a_followed_feed_mentions_is_no_interest():
+    history = [post(name, f"[{entity}] …", 30) for name, entity in (("feed:news", "Getty"), ("ada", "NASA")) * 4]
+    ranking = rank(me(chosen=frozenset({"feed:news", "file:ada"})), [], history)
+    assert [one.key for one in ranking.interests.entities()] == ["NASA"]
+
+
+@pytest.mark.parametrize("tie", ["none", "writes", "likes", "follows"])
+def test_automatic_languages_are_those_that_the_reader_writes_likes_or_follows(tie):
+    def turkish(item):
+        return replace(item, annotation=replace(item.annotation, lang="tr"))
+
+    item = turkish(post("feed:haber", "[NASA] …"))
+    fields = {
+        "writes": {"posts": [turkish(post("me")), turkish(post("me"))]},
+        "likes": {"ratings": [rated(turkish(post("ada")), 2)]},
+        "follows": {"chosen": frozenset({"feed:haber"})},
+    }
+    ranking = rank(me(preferences=[said("entity", "NASA", "more")], **fields.get(tie, {})), [item])
+    assert outcome(ranking, item, languages=["auto", "en"]) == ("language" if tie == "none" else "picked")
 
 
 def test_dislikes_do_not_empty_the_digest_of_a_reader_with_one_subject():

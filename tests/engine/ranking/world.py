@@ -23,7 +23,7 @@ _SYLLABLES = [consonant + vowel for consonant in "bdgklmnprstvz" for vowel in "a
 
 
 def account(name):
-    return Account(f"file:{name}", name)
+    return Account(name, "", name) if name.startswith("feed:") else Account(f"file:{name}", name)
 
 
 def vector(topic, seed):
@@ -32,6 +32,18 @@ def vector(topic, seed):
     if topic:
         values[TOPICS.index(topic)] += 1.6
     return np.round(127 * values / np.linalg.norm(values)).astype(np.int8).tobytes()
+
+
+def fine_vector(topic, seed):
+    """Posts on one topic have a cosine of about 0.4, as the encoder gives them. Seed 0 is the topic's name."""
+    values = np.random.default_rng(seed).normal(size=512) / np.sqrt(512)
+    if topic:
+        values[TOPICS.index(topic)] += 0.9 if seed else 1.2
+    return np.round(127 * values / np.linalg.norm(values)).astype(np.int8).tobytes()
+
+
+def vectors(topic, seed):
+    return (vector(topic, seed), fine_vector(topic, seed)) if topic is not None else ()
 
 
 def post(author, text="…", hours=1, topic=None, **fields):
@@ -43,7 +55,7 @@ def post(author, text="…", hours=1, topic=None, **fields):
     mentioned = tuple(account(name) for name in re.findall(r"@(\w+)", text))
     made = Post(f"file:{number}", account(author), NOW - timedelta(hours=hours), text, mentioned=mentioned, **fields)
     mentions = tuple(Mention(text.index(n), text.index(n) + len(n), "Thing", n, n) for n in names)
-    return AnnotatedPost(made, Annotation("en", mentions, vector(topic, number) if topic is not None else b""))
+    return AnnotatedPost(made, Annotation("en", mentions, *vectors(topic, number)))
 
 
 def repost(author, item, hours=1):
@@ -60,12 +72,12 @@ def noise(posts, topic=None):
     return [post(f"stranger{next(_ids)}", topic=topic) for _ in range(posts)]
 
 
-def rated(item, value, hours=1):
-    return Rating(item, value, NOW - timedelta(hours=hours))
+def rated(item, value, hours=1, cause=""):
+    return Rating(item, value, NOW - timedelta(hours=hours), cause)
 
 
 def said(kind, key, stance, topic=None):
-    annotation = Annotation("en", (), vector(topic, 0)) if topic else None
+    annotation = Annotation("en", (), *vectors(topic, 0)) if topic else None
     return Preference(kind, key, key, stance, NOW, annotation)
 
 

@@ -78,7 +78,7 @@ def test_friends_can_be_dropped_and_added(bot, ada):
         friends = ada.say("/friends").text
         assert "You added: Planet Weekly" in friends
         assert "You dropped: @sample_orbit" in friends
-        assert "term by term" in ada.say(f"/why {story}").text
+        assert "you follow Planet Weekly" in ada.say(f"/why {story}").text
         ada.say("/unfollow planet weekly")
     ada.say("/follow @sample_orbit")
     assert ada.read(ties.of)["chosen"] == {"file:sample_orbit"}

@@ -18,9 +18,8 @@ NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)
 ADA, BO, CY = Account("x:1", "ada", "Ada Park"), Account("x:2", "bo"), Account("x:3", "cy")
 REASONS = (
     Reason("you_share", 3, "x:1", "@ada"),
-    Reason("entity", 2, "NASA", "NASA"),
-    Reason("circle", 2, "x:1", "@ada"),
-    Reason("entity", 1, "Jupiter", "Jupiter"),
+    Reason("entity", 2, "NASA", "NASA", "own_posts"),
+    Reason("entity", 1, "Jupiter", "Jupiter", "own_posts"),
 )
 
 
@@ -34,7 +33,7 @@ def test_a_card_as_plain_text():
         "Ada Park @ada · 3 h ago · shared by @bo and @cy",
         "Europa Clipper is on course.",
         "https://x.com/ada/status/9",
-        "Why: NASA, Jupiter · you repost or quote @ada",
+        "Why: you post about NASA and Jupiter · you repost or quote @ada",
     ]
 
 

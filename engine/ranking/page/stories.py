@@ -1,4 +1,4 @@
-"""When two posts tell one story: the same post, the same link, or nearly the same text."""
+"""When two posts tell one story: the same post, the same link, nearly the same text, or the same meaning."""
 
 import re
 from base64 import b64decode, b64encode
@@ -7,15 +7,23 @@ from itertools import pairwise
 
 import numpy as np
 
-from engine.interests.sparse import term_ids
+from engine.interests.sparse import Ints, Mask, term_ids, with_values
 from engine.knowledge.keys import alias_key
 from engine.posts import Post
+from engine.ranking.calibration import chance, shipped_calibration
+from engine.ranking.pool import Candidates
+from engine.ranking.signals import Signals
 from engine.text.links import page_key
 
 SKETCH_BYTES = 48
 SAME_TEXT = 0.65
 """The share of words and word pairs that two texts must have in common."""
 FEWEST_WORDS = 4
+SAME_EVENT = 0.1
+"""The chance from which two posts are taken to tell one event."""
+UNLIKE = 0.25
+"""Below this cosine they never are."""
+MANY_TELLERS = 4
 
 _URL = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
 _MULTIPLIERS = term_ids(f"sketch {place}" for place in range(SKETCH_BYTES)).astype(np.uint32) * 2 + 1
@@ -51,6 +59,43 @@ class Stories:
         return not self._keys.isdisjoint(keys) or any(
             ((self._sketches == sketch).sum(axis=1) >= SAME_TEXT * SKETCH_BYTES).any() for sketch in _sketches(keys)
         )
+
+
+def pair_signals(candidates: Candidates, places: Ints) -> tuple[Mask, Signals]:
+    """A row for each of these candidates: which of all are somewhat like it. And signals for each such pair."""
+    cosines = candidates.centred.fine[places] @ candidates.centred.fine.T
+    alike = cosines > UNLIKE
+    rows, others = np.nonzero(alike)
+    ones, contents = places[rows], candidates.contents
+    words, names = (
+        (table.matrix[places] @ table.matrix.T).toarray()[alike] for table in (contents.words, contents.entities)
+    )
+    present = with_values(contents.words.matrix, np.ones(contents.words.matrix.nnz, np.float32))
+    is_multilingual = candidates.multilingual[ones] | candidates.multilingual[others]
+    signals = {
+        "cosine": 10 * cosines[alike],
+        # One word is discounted, or two short titles would be alike by a name alone.
+        "words": 10 * words * (1 - 1 / np.maximum((present[places] @ present.T).toarray()[alike], 1)),
+        "names": 2 * names,
+        "one_writer": candidates.writers[ones] == candidates.writers[others],
+        # The network for other languages puts posts on one subject nearer together.
+        "multilingual": is_multilingual,
+        "multilingual_cosine": 10 * cosines[alike] * is_multilingual,
+    }
+    return alike, {name: values.astype(np.float32) for name, values in signals.items()}
+
+
+def same_event(candidates: Candidates, places: Ints) -> Mask:
+    """A row for each of these candidates: which of all tell what it does."""
+    alike, signals = pair_signals(candidates, places)
+    alike[alike] = chance(signals, shipped_calibration().same_event) >= SAME_EVENT
+    return alike
+
+
+def tellers(candidates: Candidates, places: Ints) -> list[int]:
+    """How many writers tell what each of these candidates does, its own included."""
+    rows = zip(places, same_event(candidates, places), strict=True)
+    return [len({candidates.writers[place], *candidates.writers[row]}) for place, row in rows]
 
 
 def _page(url: str) -> str:

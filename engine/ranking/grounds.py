@@ -1,0 +1,126 @@
+"""The chance that a reader wants each post, and the reasons that a card may give for it.
+
+A post can be wanted on any of six grounds. Its chance is that of the best, and each reason on its card is a ground
+that would have sufficed alone. So a card always has a reason, and never one that merely nudged its score.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from engine.interests.graph import is_vague
+from engine.interests.meanings import Meanings
+from engine.interests.ratings import RatingModel
+from engine.interests.sparse import Bag, Floats, Mask
+from engine.ranking.calibration import FLOOR
+from engine.ranking.likeness import Likeness, likeness
+from engine.ranking.ranking import Grounds, Ranking
+from engine.ranking.reasons import Known, card_reasons
+from engine.ranking.typed.interests import TypedInterests
+from engine.reasons import EvidenceKind
+
+# Set by hand: no data here says how often people want their friends' posts.
+TIE, NAME, SAMPLE = 0.65, 0.6, 0.55
+BY_RATINGS = 6.0
+"""What a predicted rating of 1 adds to those, in log odds."""
+UNWANTED = -0.03
+"""A predicted rating below this speaks against a post."""
+STRONG_NAME, NAMED_IN, FRIENDS_POST = 0.35, 2, 0.5
+"""An entity is an interest from this weight, and from so many posts that name it. A friend's counts for less."""
+NAMES_CONSIDERED = 40
+BUSY_FEED = 3
+"""Posts in a digest's window. Of a feed with more, being followed speaks for the best one only."""
+ENOUGH = 3
+"""With so many posts on subjects that they like, a reader who dislikes most cards is not sent guesses."""
+LESS = 0.7
+"""How much of its chance a post loses by being what the reader wants less of."""
+RULED_OUT = 0.6
+"""After "not this subject", a post this likely to be on it goes, even if it fits a typed interest."""
+
+
+class Rated(NamedTuple):
+    model: RatingModel
+    cosines: Meanings
+    """Of each candidate with each rated post."""
+    predicted: Floats
+
+
+def weigh(ranking: Ranking, typed: TypedInterests, rated: Rated, tied: Mask) -> Grounds:
+    interests, candidates, model = ranking.interests, ranking.candidates, rated.model
+    # A dislike also lowers its whole field, which may be all that this reader follows.
+    predicted = rated.predicted - min(float(np.median(rated.predicted)) if len(candidates) else 0, 0)
+    doubt = BY_RATINGS * np.minimum(predicted, 0)
+
+    liked, written = _like(rated, model.still_liked), _like_own(ranking)
+    liked, written = (one._replace(chances=_moved(one.chances, doubt)) for one in (liked, written))
+    ruled_out = _like(rated, np.array([one.cause == "subject" for one in model.ratings], bool)).chances
+    asked = typed.fits.max(axis=0, initial=0) * ((ruled_out < RULED_OUT) | (ruled_out < liked.chances))
+    subject = np.maximum(asked, liked.chances)
+
+    mood = min(model.mood, 0) * (np.count_nonzero(subject >= FLOOR) >= ENOUGH)
+    names, named = _names(ranking)
+    tied = _without_busy_feeds(ranking, tied) | (typed.writers > 0)
+    guess = np.max([TIE * tied, NAME * named, np.full(len(candidates), SAMPLE * (not interests.informed))], axis=0)
+    guess = _moved(np.maximum(guess, written.chances), np.float32(BY_RATINGS) * (predicted + np.float32(mood)))
+
+    less = np.maximum(typed.declined, np.maximum(typed.writers < 0, _by_rejected_source(ranking, model)))
+    chances = (np.maximum(subject, guess) * (1 - LESS * less)).astype(np.float32)
+    known = Known(
+        typed.asked,
+        typed.fits,
+        [model.ratings[at] for at in np.flatnonzero(model.still_liked)],
+        liked,
+        written,
+        names,
+        tied,
+    )
+    unwanted = (predicted < UNWANTED) | (less >= FLOOR)
+    return Grounds(chances, subject >= FLOOR, unwanted, typed.asked, typed.fits, partial(card_reasons, ranking, known))
+
+
+def _moved(chances: Floats, log_odds: Floats) -> Floats:
+    return np.asarray(expit(np.log((chances + 1e-9) / (1 + 1e-6 - chances)) + log_odds) * (chances > 0), np.float32)
+
+
+def _like(rated: Rated, among: Mask) -> Likeness:
+    return likeness(Meanings(rated.cosines.coarse[:, among], rated.cosines.fine[:, among]))
+
+
+def _like_own(ranking: Ranking) -> Likeness:
+    candidates = ranking.candidates
+    return likeness(candidates.centred.cosines(ranking.interests.history.contents.meanings(candidates.usual)))
+
+
+def _by_rejected_source(ranking: Ranking, model: RatingModel) -> Mask:
+    """By a writer of whom the reader said "not this source", and whom no likes have redeemed."""
+    rejected = (one.item.post.writer.key for one in model.ratings if one.cause == "source")
+    candidates = ranking.candidates
+    return candidates.per_account((key, model.authors.get(key, 0)) for key in rejected)[candidates.writers] < 0
+
+
+def _names(ranking: Ranking) -> tuple[dict[str, EvidenceKind], Mask]:
+    """The reader's firm interests with where each comes from, and the posts whose headlines name one."""
+    names: dict[str, EvidenceKind] = {}
+    for interest in ranking.interests.entities(NAMES_CONSIDERED):
+        support: dict[EvidenceKind, float] = {}
+        for one in interest.evidence:
+            if one.kind in ("own_posts", "likes", "liked", "friend"):
+                support[one.kind] = support.get(one.kind, 0) + one.posts * (FRIENDS_POST if one.kind == "friend" else 1)
+        if interest.weight >= STRONG_NAME and sum(support.values()) >= NAMED_IN:
+            names[interest.key] = max(support, key=support.__getitem__)
+    candidates = ranking.candidates
+    named = candidates.contents.mentions.dot(Bag.of(dict.fromkeys(names, 1))) > 0
+    for place in np.flatnonzero(named).tolist():
+        named[place] = any(one.key in names and not is_vague(one) for one in candidates.item(place).leading_mentions)
+    return names, named
+
+
+def _without_busy_feeds(ranking: Ranking, tied: Mask) -> Mask:
+    if not ranking.interests.has_said:
+        return tied
+    candidates, order = ranking.candidates, ranking.order
+    busy = candidates.from_feed & (np.bincount(candidates.writers)[candidates.writers] > BUSY_FEED)
+    busy[order[np.unique(candidates.writers[order], return_index=True)[1]]] = False
+    return tied & ~busy

@@ -1,0 +1,1 @@
+"""From scores and chances to a page of cards."""

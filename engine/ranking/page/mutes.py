@@ -1,0 +1,67 @@
+"""Which candidates a mute hides."""
+
+import re
+
+import numpy as np
+
+from engine.entities.nil import nil_key
+from engine.interests.sparse import Bag, Mask
+from engine.knowledge.keys import alias_key
+from engine.ranking.pool import Candidates
+from engine.readers import Preference
+from engine.text.casing import fold
+from engine.text.links import as_site, site_of
+from engine.text.phrases import Phrase
+from engine.text.tokens import URL
+
+
+def muted(mute: Preference, candidates: Candidates) -> Mask:
+    if mute.kind == "author":
+        return _by_author(mute.key, candidates)
+    hidden = _containing(mute.label, candidates)
+    if mute.kind == "entity":
+        # By its last word too, where that was left unlinked.
+        surname = nil_key(alias_key(mute.label).rpartition(" ")[2])
+        hidden |= candidates.contents.mentions.dot(Bag.of({mute.key: 1})) > 0
+        for place in np.flatnonzero(candidates.contents.mentions.dot(Bag.of({surname: 1}))).tolist():
+            mentions = candidates.item(place).annotation.mentions
+            hidden[place] |= any(mention.key == surname and mention.type == "Person" for mention in mentions)
+    elif site := as_site(mute.label):
+        hidden |= _linking_to(site, candidates)
+    return hidden
+
+
+def _containing(typed: str, candidates: Candidates) -> Mask:
+    """In the text, the quote, link titles, picture captions or the content warning."""
+    phrase, found = Phrase(typed), np.zeros(len(candidates), bool)
+    if phrase.words:
+        for place in phrase.possible(candidates.texts):
+            found[place] = phrase.is_in(candidates.texts[place], candidates.languages[place])
+    elif sign := fold(typed).strip():
+        # Emoji and signs are not in the prepared texts.
+        for place in range(len(candidates)):
+            post = candidates.item(place).post
+            found[place] = sign in fold(re.sub(URL, " ", f"{post.content} {post.warning}"))
+    return found
+
+
+def _linking_to(site: str, candidates: Candidates) -> Mask:
+    found = np.zeros(len(candidates), bool)
+    for place in range(len(candidates)):
+        post = candidates.item(place).post
+        written = (url if "://" in url else f"https://{url}" for url in re.findall(URL, post.content))
+        sites = (site_of(url).rstrip(".,;:!?)") for url in (post.url, *(link.url for link in post.links), *written))
+        found[place] = any(f".{other}".endswith(f".{site}") for other in sites)
+    return found
+
+
+def _by_author(key: str, candidates: Candidates) -> Mask:
+    is_muted = candidates.per_account([(key, 1)]) > 0
+    hidden = is_muted[candidates.writers]
+    for place in candidates.naming[is_muted[candidates.named]]:
+        quote = candidates.item(place).post.quote_of
+        hidden[place] |= quote is not None and quote.author.key == key
+    # And what reaches the reader only because the muted account shared it.
+    for place in candidates.shared[is_muted[candidates.sharers]]:
+        hidden[place] |= candidates.appearances[place] == 1
+    return hidden

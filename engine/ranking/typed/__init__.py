@@ -1,0 +1,1 @@
+"""Which posts are about the interests that a reader typed."""

@@ -1,0 +1,1 @@
+"""Fitting the chance that a post is about a typed interest."""

@@ -1,0 +1,146 @@
+"""Fit the calibration of typed interests, likeness and events on model-labelled interests, and write it for the engine.
+
+python -m training.interests.train ../shared/data --knowledge build/knowledge
+"""
+
+import argparse
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from engine.entities.annotator import Annotator
+from engine.interests.community import Community
+from engine.interests.sparse import Floats, Mask
+from engine.knowledge.base import KnowledgeBase
+from engine.ranking import calibration
+from engine.ranking.calibration import Calibration, Weights, chance
+from engine.ranking.likeness import likeness_signals
+from engine.ranking.page.stories import pair_signals
+from engine.ranking.pool import Candidates, Pool, prepare
+from engine.ranking.signals import Signals
+from engine.ranking.typed.matching import subject_of
+from engine.ranking.typed.signals import company_signals, own_signals
+from training.interests.data import NOW, Day, Labelled, days
+from training.ranker.data import CACHE
+
+RIDGE, NEWTON_STEPS = 1.0, 15
+ON_A_PAGE = 12
+"""Matches beyond so many never reach a page, so how they are scored does not matter."""
+SMALL_DAYS = (15, 60, 200)
+READERS = 150
+
+
+class Case(NamedTuple):
+    """One interest or reader, on some posts."""
+
+    signals: Signals
+    wanted: Mask
+    weights: Floats
+    candidates: Candidates
+
+
+def typed_cases(day: Day, knowledge: KnowledgeBase, rng: random.Random) -> Iterator[Case]:
+    """Each interest on the whole day, and on a part of it, as a reader of a few feeds would have."""
+    posts = list(prepare(day.items, knowledge))
+    whole = Pool((), Community.of(day.items, NOW), knowledge, prepared=posts).seen_by()
+    for typed, labelled in zip(day.typed, day.labels.interests, strict=True):
+        size = rng.choice(SMALL_DAYS)
+        matching = [one for one in posts if one.id in labelled.yes]
+        some = [*rng.sample(posts, size), *rng.sample(matching, rng.randint(0, len(matching)) // 2)]
+        part = Pool((), whole.pool.community, knowledge, prepared=some).seen_by()
+        for candidates, weight in ((whole, 1.0), (part, 0.5)):
+            signals = own_signals(subject_of(typed, (), candidates), candidates)
+            wanted, judged = _labels([labelled], candidates)
+            order = np.argsort(-signals["standing"] - signals["in_lead"] - signals["section"])
+            judged[order] &= np.cumsum(wanted[order]) <= ON_A_PAGE
+            # An interest with one post matters as much to its reader as one with ten.
+            weights = weight * judged * np.where(wanted, (4 / np.clip(wanted.sum(), 1, 10)) ** 0.25, 1)
+            yield Case(signals, wanted, weights.astype(np.float32), candidates)
+
+
+def likeness_cases(day: Day, knowledge: KnowledgeBase, rng: random.Random) -> Iterator[Case]:
+    """Readers who liked a few posts on each of a few interests, and some at random. Their stories are left out."""
+    candidates = Pool(day.items, Community.of(day.items, NOW), knowledge).seen_by()
+    stories = _stories(day, candidates)
+    broad = [one for one in day.labels.interests if len(one.yes) >= 5]
+    for _ in range(READERS):
+        interests = rng.sample(broad, rng.choice((1, 1, 2, 3, 6, 10)))
+        liked = [
+            key for one in interests for key in rng.sample(sorted(one.yes), rng.randint(1, min(6, len(one.yes) // 2)))
+        ]
+        places = [place for key in liked if (place := candidates.find(key)) is not None]
+        places += rng.sample(range(len(candidates)), len(places) // 8)
+        wanted, judged = _labels(interests, candidates)
+        signals = likeness_signals(candidates.centred.cosines(candidates.centred.take(np.array(places, int))))
+        yield Case(signals, wanted, (judged & ~np.isin(stories, stories[places])).astype(np.float32), candidates)
+
+
+def event_case(day: Day, knowledge: KnowledgeBase) -> Case:
+    """Pairs of posts that could meet on a page, because they are about one interest."""
+    candidates = Pool(day.items, Community.of(day.items, NOW), knowledge).seen_by()
+    stories = _stories(day, candidates)
+    about = np.array([_labels([one], candidates)[0] for one in day.labels.interests], np.float32)
+    alike, signals = pair_signals(candidates, np.arange(len(candidates), dtype=np.int32))
+    same, meet = stories[:, None] == stories, np.triu(about.T @ about > 0, 1)
+    # A page has few of the pairs of a story that forty posts tell.
+    tellings = same.sum(axis=1)
+    weights = meet / np.sqrt(np.maximum(tellings[:, None], tellings))
+    return Case(signals, same[alike], weights[alike].astype(np.float32), candidates)
+
+
+def _stories(day: Day, candidates: Candidates) -> NDArray[np.str_]:
+    stories = day.stories
+    return np.array([stories.get(key, key) for key in candidates.ids])
+
+
+def _labels(interests: Sequence[Labelled], candidates: Candidates) -> tuple[Mask, Mask]:
+    wanted = np.array([any(key in one.yes for one in interests) for key in candidates.ids])
+    doubtful = np.array([any(key in one.maybe for one in interests) for key in candidates.ids])
+    return wanted, (wanted | ~doubtful) & ~candidates.pool.filler[candidates.rows]
+
+
+def fit(cases: Sequence[Case]) -> Weights:
+    names = list(cases[0].signals)
+    columns = [np.concatenate([case.signals[name] for case in cases]) for name in names]
+    inputs = np.column_stack([*columns, np.ones(len(columns[0]))])
+    wanted, weights = (np.concatenate([getattr(case, part) for case in cases]) for part in ("wanted", "weights"))
+    fitted, ridge = np.zeros(len(names) + 1), np.append(np.full(len(names), RIDGE), 0)
+    for _ in range(NEWTON_STEPS):
+        chances = expit(inputs @ fitted)
+        curvature = (inputs.T * (weights * chances * (1 - chances))) @ inputs + np.diag(ridge)
+        fitted -= np.linalg.solve(curvature, inputs.T @ (weights * (chances - wanted)) + ridge * fitted)
+    return dict(zip([*names, "bias"], fitted.round(3).tolist(), strict=True))
+
+
+def train(typed: Sequence[Case], alike: Sequence[Case], events: Sequence[Case]) -> Calibration:
+    first = fit(typed)
+    again = [c._replace(signals=c.signals | company_signals(chance(c.signals, first), c.candidates)) for c in typed]
+    return Calibration(first, fit(again), fit(alike), fit(events))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--knowledge", type=Path, required=True)
+    parser.add_argument("--out", type=Path, default=Path(calibration.__file__).with_suffix(".json"))
+    arguments, rng = parser.parse_args(), random.Random(0)
+    typed: list[Case] = []
+    alike: list[Case] = []
+    events: list[Case] = []
+    # One calibration serves with a knowledge base and before there is one.
+    for knowledge in (KnowledgeBase.open(arguments.knowledge), KnowledgeBase.empty()):
+        for day in days(arguments.data, Annotator(knowledge), CACHE):
+            typed += typed_cases(day, knowledge, rng)
+            events += [event_case(day, knowledge)] if day.labels.stories else []
+            alike += likeness_cases(day, knowledge, rng) if knowledge.languages else ()
+    arguments.out.write_bytes(msgspec.json.format(msgspec.json.encode(train(typed, alike, events))) + b"\n")
+
+
+if __name__ == "__main__":
+    main()

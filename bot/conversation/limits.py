@@ -15,6 +15,8 @@ PAGE_SIZE = 30
 PAUSE_DAYS = 365
 REQUESTS = 30
 UPLOADED_POSTS = 40_000
+STORED_MEGABYTES = 60
+"""Of posts, likes and rated posts from uploads, on one profile."""
 UPLOAD_MEGABYTES = 20
 """The most that Telegram lets a bot download."""
 

@@ -25,8 +25,11 @@ def cards_sent(connection: sa.Connection, subscriber_id: int) -> int:
     return _count(connection, cards, subscriber_id)
 
 
-def posts_uploaded(connection: sa.Connection, subscriber_id: int) -> int:
-    return connection.execute(sa.select(sa.func.count()).where(_posts.c.owner_id == subscriber_id)).scalar_one()
+def uploads(connection: sa.Connection, subscriber_id: int) -> tuple[set[str], int]:
+    """The row ids of their uploaded posts and likes, and the length of those and of their ratings' copies."""
+    theirs = _posts.c.owner_id == subscriber_id
+    ids = set(connection.scalars(sa.select(_posts.c.id).where(theirs, _posts.c.role != "rated")))
+    return ids, connection.scalar(sa.select(sa.func.sum(sa.func.length(_posts.c.body))).where(theirs)) or 0
 
 
 def is_new_to_rating(connection: sa.Connection, subscriber_id: int) -> bool:

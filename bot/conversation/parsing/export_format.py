@@ -2,10 +2,11 @@
 
 import codecs
 from datetime import datetime, time
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
 
 from bot.conversation import limits
 from bot.conversation.parsing.times import all_zones
@@ -16,9 +17,13 @@ from engine.readers import PreferenceKind, Stance
 
 FORMAT, VERSION = "quartile-export", 1
 MOST_RATINGS = MOST_POSTS = 50_000
+"""In one file. Posts and likes count together."""
+MOST_ENTITIES = 1000
+MOST_BYTES = limits.UPLOAD_MEGABYTES * 10**6
+_SETTINGS_BYTES = 50_000
 
 Instant = Annotated[datetime, Meta(tz=True)]
-Key = Annotated[str, Meta(min_length=1, max_length=600)]
+Key = Annotated[str, Meta(min_length=1)]
 Offset = Annotated[int, Meta(ge=0, lt=2**31)]
 
 
@@ -32,16 +37,16 @@ class Settings(Struct):
 
 
 class Accounts(Struct):
-    own: Annotated[list[Account], Meta(max_length=10 * limits.OWN_ACCOUNTS)] = []
-    follows: Annotated[list[Account], Meta(max_length=2 * limits.UPLOADED_FOLLOWS)] = []
-    chosen: Annotated[list[Account], Meta(max_length=2 * limits.FOLLOWS)] = []
-    dropped: Annotated[list[Account], Meta(max_length=2 * limits.UPLOADED_FOLLOWS)] = []
+    own: list[Account] = []
+    follows: list[Account] = []
+    chosen: list[Account] = []
+    dropped: list[Account] = []
 
 
 class StatedPreference(Struct):
     kind: PreferenceKind
     key: Key
-    label: Key
+    label: str
     stance: Stance
     set_at: Instant
 
@@ -61,7 +66,7 @@ class Rated(Struct, omit_defaults=True):
     source: Key
     rated_at: Instant
     author: Account
-    entities: Annotated[list[Named], Meta(max_length=1000)]
+    entities: list[Named]
     url: str = ""
     text: str = ""
     """Left out for a source whose terms allow only ids to be passed on."""
@@ -87,17 +92,44 @@ class Document(Struct):
     exported_at: Instant
     settings: Settings
     accounts: Accounts
-    preferences: Annotated[list[StatedPreference], Meta(max_length=limits.PREFERENCES)] = []
-    ratings: Annotated[list[Rated], Meta(max_length=MOST_RATINGS)] = []
+    preferences: list[StatedPreference] = []
+    ratings: list[Rated] = []
     interests: list[Weighted] = []
     """For people and other programs. A restore derives them again, as it does the friends."""
     friends: list[Friend] = []
-    uploaded_posts: Annotated[list[Post], Meta(max_length=MOST_POSTS)] = []
-    uploaded_likes: Annotated[list[Post], Meta(max_length=MOST_POSTS)] = []
+    uploaded_posts: list[Post] = []
+    uploaded_likes: list[Post] = []
 
 
-class _Header(Struct):
+class _Skipped(Struct, gc=False):
+    """Counted, and not read."""
+
+
+class _Version(Struct):
     version: int
+
+
+class _Outline(Struct):
+    settings: msgspec.Raw
+    ratings: list[_Skipped] = []
+    uploaded_posts: list[_Skipped] = []
+    uploaded_likes: list[_Skipped] = []
+
+
+def in_parts(document: Document) -> list[Document]:
+    """Documents that can each be uploaded, and that together restore the whole."""
+    count = len(document.uploaded_posts) + len(document.uploaded_likes)
+    if count <= MOST_POSTS and len(msgspec.json.encode(document)) <= MOST_BYTES:
+        return [document]
+
+    def every_other(lists: Document | Accounts, first: int) -> dict[str, Any]:
+        return {name: value[first::2] for name, value in asdict(lists).items() if isinstance(value, list)}
+
+    halves = (
+        replace(document, accounts=Accounts(**every_other(document.accounts, first)), **every_other(document, first))
+        for first in (0, 1)
+    )
+    return [part for half in halves for part in in_parts(half)]
 
 
 def _text(content: bytes) -> bytes:
@@ -111,11 +143,22 @@ def is_export(content: bytes) -> bool:
     return text[:1000].lstrip().startswith(b"{") and f'"{FORMAT}"'.encode() in text
 
 
+def _check_limits(outline: _Outline) -> None:
+    posts = len(outline.uploaded_posts) + len(outline.uploaded_likes)
+    for count, most, what in ((posts, MOST_POSTS, "posts and likes"), (len(outline.ratings), MOST_RATINGS, "ratings")):
+        if count > most:
+            raise InputError(f"It has {count:,} {what}, and the limit for one file is {most:,}.")
+    if len(outline.settings) > _SETTINGS_BYTES:
+        raise InputError("It is a damaged export: its settings are far too long.")
+
+
 def read(content: bytes) -> Document:
+    text = _text(content)
     try:
-        if (version := msgspec.json.decode(_text(content), type=_Header).version) > VERSION:
+        if (version := msgspec.json.decode(text, type=_Version).version) > VERSION:
             raise InputError(f"It was written by a newer Quartile (export version {version}).")
-        document = msgspec.json.decode(_text(content), type=Document)
+        _check_limits(msgspec.json.decode(text, type=_Outline))
+        document = msgspec.json.decode(text, type=Document)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"It is a damaged export: {str(error)[:200]}.") from error
     if document.settings.zone not in all_zones():

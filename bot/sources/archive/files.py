@@ -6,12 +6,15 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from engine.errors import InputError
 
 MAX_BYTES = 512 * 2**20
 """Of the files read, unpacked: about 170,000 posts. Media and the rest of a zip do not count."""
+MAX_UPLOADED_BYTES = 100 * 2**20
+MAX_UPLOADED_VALUES = 2_000_000
+"""An upload is read by a process that serves others too, and each value takes memory, however short it is."""
 MAX_FILES = 200
 MAX_RATIO = 100
 """Real exports shrink about twelvefold."""
@@ -39,16 +42,25 @@ def is_archive(path: Path) -> bool:
 def data_files(source: bytes | Path) -> Iterator[DataFile]:
     try:
         if isinstance(source, bytes):
-            yield from _from_stream(io.BytesIO(source))
+            yield from _with_few_values(_from_stream(io.BytesIO(source), MAX_UPLOADED_BYTES))
         elif source.is_dir():
             paths = _folder_files(source)
-            _check_size([path.stat().st_size for path in paths])
+            _check_size([path.stat().st_size for path in paths], MAX_BYTES)
             yield from (_cut(path.read_bytes()) for path in paths)
         else:
             with source.open("rb") as stream:
-                yield from _from_stream(stream)
+                yield from _from_stream(stream, MAX_BYTES)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename or 'the archive'}: {error.strerror or error}.") from None
+
+
+def _with_few_values(files: Iterator[DataFile]) -> Iterator[DataFile]:
+    values = 0
+    for name, content in files:
+        values += sum(map(cast(bytes, content.obj).count, (b",", b"{", b"\\")))
+        if values > MAX_UPLOADED_VALUES:
+            raise InputError(f"The archive holds more than {MAX_UPLOADED_VALUES:,} values; use one part.")
+        yield name, content
 
 
 def _folder_files(folder: Path) -> list[Path]:
@@ -58,18 +70,18 @@ def _folder_files(folder: Path) -> list[Path]:
     return []
 
 
-def _from_stream(stream: IO[bytes]) -> Iterator[DataFile]:
+def _from_stream(stream: IO[bytes], most: int) -> Iterator[DataFile]:
     head = stream.read(_HEAD_BYTES)
     if not head.startswith(b"PK"):
         _name_and_start(head)
-        _check_size([stream.seek(0, io.SEEK_END)])
+        _check_size([stream.seek(0, io.SEEK_END)], most)
         stream.seek(0)
         yield _cut(stream.read())
         return
     try:
         with zipfile.ZipFile(stream) as bundle:
             members = [one for one in bundle.infolist() if _is_data_file(one.filename)]
-            _check_size([one.file_size for one in members])
+            _check_size([one.file_size for one in members], most)
             for member in members:
                 _check_packing(member)
             for member in members:
@@ -85,11 +97,11 @@ def _is_data_file(name: str) -> bool:
     return bool(_WANTED.fullmatch(file)) and (len(folders) < 2 or folders[-1].lower() == "data")
 
 
-def _check_size(sizes: list[int]) -> None:
+def _check_size(sizes: list[int], most: int) -> None:
     if not sizes:
         raise InputError(_NO_ARCHIVE)
-    if sum(sizes) > MAX_BYTES or len(sizes) > MAX_FILES:
-        raise InputError(f"The archive's posts take more than {MAX_BYTES >> 20} MB or {MAX_FILES} files; use one part.")
+    if sum(sizes) > most or len(sizes) > MAX_FILES:
+        raise InputError(f"The archive's posts take more than {most >> 20} MB or {MAX_FILES} files; use one part.")
 
 
 def _check_packing(member: zipfile.ZipInfo) -> None:

@@ -18,6 +18,7 @@ from bot.sources.archive.files import data_files
 from bot.sources.archive.records import Like, Note, Records, Tweet, Url
 from bot.sources.x import parsing as x
 from bot.sources.x.wire import time_of
+from engine import gate
 from engine.errors import InputError
 from engine.posts import UNKNOWN_AUTHOR, Account, Counts, Link, Media, Post, Reference
 
@@ -103,8 +104,10 @@ def _post(tweet: Tweet, owner: Account, by_handle: dict[str, Account], notes: No
         urls = [*urls, *(Url(url.short_url, url.expanded_url) for url in note.core.urls)]
         handles += [mention.screen_name for mention in note.core.mentions]
     pictures = (tweet.extended_entities or tweet.entities).media
-    targets = {url.url: url.expanded_url or url.url for url in urls} | {picture.url: "" for picture in pictures}
-    text = x.with_links(text[:MAX_TEXT], targets)
+    targets = {url.url: url.expanded_url or url.url for url in urls if len(url.expanded_url or "") <= gate.MAX_URL} | {
+        picture.url: "" for picture in pictures
+    }
+    text = x.with_links(text[:MAX_TEXT], targets)[: gate.MAX_TEXT]
     post = Post(
         id=x.key(tweet.id),
         author=owner,

@@ -60,10 +60,10 @@ class Named(Struct):
 
 
 class Rated(Struct, omit_defaults=True):
-    post: Key
+    post: str
     """Its id at its source."""
     rating: Annotated[int, Meta(ge=0, le=3)]
-    source: Key
+    source: str
     rated_at: Instant
     author: Account
     entities: list[Named]

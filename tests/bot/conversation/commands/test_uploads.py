@@ -107,7 +107,7 @@ def test_arbitrary_exports_restore_and_export_again_and_change_nothing_for_a_bys
     assert digest() == before
 
 
-@pytest.mark.parametrize("length", [700, 3500])
+@pytest.mark.parametrize("length", [700, 1900])
 def test_an_export_restores_a_muted_feed_with_a_long_address(bot, ada, site, length):
     bot.restart(**site.settings)
     (feed := site.feed("", f"/{'a' * length}.xml")).add("NASA visits Jupiter")

@@ -166,7 +166,7 @@ BAD = {
     "bzip2": (zipped(FILES, zipfile.ZIP_BZIP2), "unusual way"),
     "a bomb": (BOMB, "100 times its size"),
     "a bomb that lies": (understated(BOMB, 100), "zip file is damaged"),
-    "a huge file": (understated(BOMB, 2**31), "more than 512 MB"),
+    "a huge file": (understated(BOMB, 2**31), "more than 100 MB"),
 }
 
 

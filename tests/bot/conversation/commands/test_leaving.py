@@ -18,6 +18,7 @@ from engine.posts import Account
 from storage.content import accounts
 from storage.messaging import alerts
 from tests.chatting import Replies, archive_of
+from tests.faults.processes import Deployment, eventually
 
 TOKEN = "k3yOfAPrivateFeed"
 STOPS = {
@@ -41,9 +42,13 @@ def answer(bot):
 
 def on_disk(bot, *marks):
     database = Path(bot.app.db.url.database)
+    return holding(database.parent, *marks)
+
+
+def holding(folder, *marks):
     # Read by another process, since closing a database's file here would drop this one's locks on it.
     patterns = [word for mark in marks for word in ("-e", str(mark))]
-    found = subprocess.run(["grep", "-rlaF", *patterns, database.parent], capture_output=True, text=True, check=False)
+    found = subprocess.run(["grep", "-rlaF", *patterns, folder], capture_output=True, text=True, check=False)
     return found.stdout.split()
 
 
@@ -138,3 +143,26 @@ def test_the_running_bot_wipes_as_soon_as_a_reader_lets_go_and_reports_one_that_
         reader.execute("COMMIT")
         loop.step()
         assert not on_disk(bot, ada.chat.id, TOKEN)
+
+
+@pytest.mark.faults
+def test_a_real_bot_wipes_its_files_and_reports_no_secret(telegram, site, tmp_path):
+    site.feed("Diary", f"/{TOKEN}.xml").add("NASA visits Jupiter")
+    chat, home = telegram.chat(4242424242), tmp_path / "home"
+    with Deployment(tmp_path, f"sqlite:///{home}/quartile.db", telegram, **site.environment) as bot:
+        process = bot.start(until="leading")
+        chat.ask("/start")
+        chat.say(f"/follow {site.url}/{TOKEN}.xml {site.url}/{TOKEN}/missing.xml")
+        chat.wait_for("Diary")
+        reports = [bot.start(command) for command in ("status", "doctor")]
+        for report in reports:
+            report.wait()
+        assert holding(home, TOKEN)
+        chat.ask("/delete")
+        chat.ask("yes")
+        eventually(lambda: not holding(home, TOKEN, chat.id))
+        assert process.poll() is None
+    for written in (one.log.read_text() for one in bot.processes):
+        assert written
+        assert TOKEN not in written
+        assert telegram.environment["TELEGRAM_BOT_TOKEN"] not in written

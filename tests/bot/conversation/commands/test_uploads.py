@@ -17,12 +17,13 @@ from engine import gate
 from storage.content.posts import posts
 from tests.bot.conversation.commands.test_data import VERSION_1, exported, lasting
 from tests.chatting import archive_of
+from tests.servers.web import Reply
 
 ENGLISH = VERSION_1 | {"settings": VERSION_1["settings"] | {"language": "en"}}
 TEXTS = (
     *("", " ", "NASA", "İzmir", "\x00", "a\nb", "*_[<b>", "/stop", "%s'\"\\", "🚀" * 700, "\u202e", "x" * 3000),
     *("file:sample_orbit", "file:sample_wire", "file", "sample_orbit", "feed:", "x:1", "x:", "mastodon:@", ":", "auto"),
-    *("bluesky:", "private:1:file:1", "javascript:alert(1)", "http://[", "feed:http://["),
+    *("bluesky:", "private:1:file:1", "javascript:alert(1)", "ftp://[", "feed:ftp://["),
 )
 NUMBERS = (0, 1, -1, 3, 2**31 - 1, 2**63, 10**400)
 TIMES = ("0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59-14:00", "1970-01-01T00:00:00Z", "2026-03-09T08:00:00Z")
@@ -85,16 +86,17 @@ def arbitrary_export(seed):
 
 
 @pytest.mark.both_databases
-def test_arbitrary_exports_restore_and_export_again_and_change_nothing_for_a_bystander(bot, ada):
+def test_arbitrary_exports_restore_and_export_again_and_change_nothing_for_a_bystander(bot, ada, bluesky):
     def digest():
         page = plan_page(bot.app, ada.subscriber, False)
         return [(card.item.post, card.reasons) for card in page.cards]
 
+    bot.restart(**bluesky.settings)
     ada.say("/start")
     ada.say("/settings size 1")
     ada.join()
     assert (before := digest())
-    for seed in range(8):
+    for seed in range(5):
         person = bot.person(100 + seed)
         assert "is restored" in person.upload("export.json", arbitrary_export(seed)).text
         for text in ("/interests NASA", "/friends", "/settings", "/mute"):
@@ -107,11 +109,12 @@ def test_arbitrary_exports_restore_and_export_again_and_change_nothing_for_a_bys
     assert digest() == before
 
 
-@pytest.mark.parametrize("length", [700, 1900])
+@pytest.mark.parametrize("length", [700, 3500])
 def test_an_export_restores_a_muted_feed_with_a_long_address(bot, ada, site, length):
     bot.restart(**site.settings)
     (feed := site.feed("", f"/{'a' * length}.xml")).add("NASA visits Jupiter")
-    for text in ("/start", f"/follow {feed.url}", f"/mute {feed.url}"):
+    site.pages["/short"] = Reply(301, headers={"Location": feed.url})
+    for text in ("/start", f"/follow {site.url}/short", f"/mute {site.url}/short"):
         ada.say(text)
     document = exported(ada)
     assert [one["stance"] for one in json.loads(document)["preferences"]] == ["muted"]

@@ -42,7 +42,7 @@ def apologise(app: JobsApp, connection: sa.Connection, subscriber_id: int) -> No
         return
     if requests.count_use(connection, subscriber_id, "apologies", local_date(subscriber, app.now())) == 1:
         turn = Turn(app, connection, subscriber)
-        turn.say("notice.failed")
+        turn.say("notice.digest_late")
         turn.flush()
 
 

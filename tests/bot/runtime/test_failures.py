@@ -21,7 +21,7 @@ from bot.sources.source import SourceError
 from storage.content import cursors
 from tests.faults.processes import eventually, free_port
 
-ADMIN, SORRY = 9, "went wrong"
+ADMIN, SORRY = 9, "couldn't make your digest"
 
 
 @pytest.fixture(autouse=True)

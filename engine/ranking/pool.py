@@ -1,6 +1,6 @@
 """Posts prepared one by one, and the pool of candidates that some of them make together."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property, lru_cache, partial
@@ -22,6 +22,7 @@ from engine.interests.terms import addressed_accounts, count_entities, count_wor
 from engine.interests.wikipedia import Wikipedia, wikipedia_of
 from engine.knowledge.base import KnowledgeBase
 from engine.posts import Account, Post, source_of
+from engine.provenance import is_central, server_of, speaks_for
 from engine.ranking.post_features import PostFeatures, shape_of
 from engine.text.filler import is_filler
 from engine.text.links import folders_of, site_of
@@ -103,6 +104,7 @@ class Pool:
         best: dict[str, Prepared] = {}
         for copy in copies:
             best.setdefault(copy.original_id, copy)
+        best |= _most_believable([copy for copy in copies if not is_central(copy.original_id)])
         self._kept = kept = list(best.values())
         self.rows = {key: row for row, key in enumerate(best)}
         self.ids = np.array(list(best), object)
@@ -265,6 +267,17 @@ class Candidates:
 
     def _own(self, column: list[str]) -> list[str]:
         return [column[row] for row in self.rows.tolist()]
+
+
+def _most_believable(copies: Sequence[Prepared]) -> dict[str, Prepared]:
+    """Of each post's copies, given best first: one from its own server, or else one that most servers agree on."""
+    relayed = [one for one in copies if one.copy != ORIGINAL and not speaks_for(one.shown_by.key, one.original_id)]
+    claims = {one: (one.original_id, one.text, one.writer, _decode(one.packed).post.url) for one in relayed}
+    servers = defaultdict(set)
+    for one, claim in claims.items():
+        servers[claim].add(server_of(one.shown_by.key))
+    ranked = sorted(copies, key=lambda one: -len(servers[claims[one]]) if one in claims else -len(copies) - 1)
+    return {one.original_id: one for one in reversed(ranked)}
 
 
 def _prepared(

@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from engine.gate import bounded_account
-from engine.posts import Account, source_of
+from engine.gate import bounded_account, feed_address
+from engine.posts import Account, local_id, source_of
 from engine.provenance import as_hearsay, is_central
 from storage.database.schema import Text, chunks, insert, insert_new, metadata
 
@@ -74,6 +74,10 @@ def add_unknown(connection: sa.Connection, seen: Iterable[Account]) -> None:
 
 
 def add_claimed(connection: sa.Connection, uploaded: Iterable[Account]) -> None:
+    uploaded = list(map(bounded_account, uploaded))
+    # A feed with a shortened key can be read only at its `url`, which that key proves.
+    moved = (one for one in uploaded if source_of(one.key) == "feed" and feed_address(one) != local_id(one.key))
+    insert_new(connection, accounts, _rows(Account(one.key, "", url=one.url) for one in moved))
     insert_new(connection, accounts, [{**row, "claimed": True} for row in _rows(uploaded)])
 
 

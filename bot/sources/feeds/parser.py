@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, Literal
 
 import feedparser
-from w3lib.encoding import html_to_unicode
+import webencodings
 
 from bot.sources.dates import read_date
 from bot.sources.work_limits import become_heavy, check_time, process_niceness, seconds_left
@@ -25,6 +25,9 @@ HARMLESS_BYTES, LARGE_BYTES = 4096, 2**20
 
 # On a line of its own, since feedparser's search of the first line for an encoding can take cubic time.
 _DECLARATION, _UTF_8 = re.compile(r"\A\s*<\?xml\s[^<>]*>"), b'<?xml version="1.0" encoding="utf-8"?>\n'
+_CHARSET = re.compile(r"""charset=["']?([\w.:-]+)""", re.I | re.A)
+# A declaration that can be read this way is not in UTF-16, whatever it says.
+_ENCODING = re.compile(r"""\A\s*<\?xml\s[^<>]*encoding\s*=\s*["'](?!utf-16)([\w.:-]+)""", re.I | re.A)
 _NUMBERED = re.compile(r"&#(?:x([0-9a-f]+)|([0-9]+));", re.I)
 _ENTITY = re.compile(rb"<!ENTITY[^\"]{0,200}\"([^\"]*)")
 
@@ -45,6 +48,13 @@ def parse(body: bytes, content_type: str, trusted: bool) -> Outcome:
         return "too large"
 
 
+def _decoded(body: bytes, content_type: str) -> str:
+    """As declared, in the order of RFC 7303: a byte order mark, the header, the XML declaration, or else UTF-8."""
+    labels = (*_CHARSET.findall(content_type), *_ENCODING.findall(body[:200].decode("latin-1")))
+    text: str = webencodings.decode(body, next(filter(None, map(webencodings.lookup, labels)), "utf-8"))[0]
+    return text
+
+
 def _whole(reference: re.Match[str]) -> str:
     """feedparser gives up on a whole document over a reference to half a character, or to none."""
     digits = (reference[1] or reference[2]).lstrip("0")[:8] or "0"
@@ -54,7 +64,7 @@ def _whole(reference: re.Match[str]) -> str:
 
 def _parse(body: bytes, content_type: str) -> Outcome:
     try:
-        text = _NUMBERED.sub(_whole, _DECLARATION.sub("", html_to_unicode(content_type, body)[1]))
+        text = _NUMBERED.sub(_whole, _DECLARATION.sub("", _decoded(body, content_type)))
         content = _UTF_8 + text.encode(errors="replace")
         if not re.search(rb"<(?:\w+:)?(?:rss|feed|RDF)[\s>]", content, re.I):
             return "no feed"

@@ -55,7 +55,7 @@ class Answer:
         """The body, or None if it is not JSON of that shape."""
         try:
             # The standard parser, unlike msgspec's, accepts the half emoji that cut-off text ends in.
-            return msgspec.convert(json.loads(self.body), shape)
+            return msgspec.convert(json.loads(self.body, parse_int=_whole_number), shape)
         except (ValueError, RecursionError):
             return None
 
@@ -66,6 +66,11 @@ class Answer:
                 "unavailable", f"{self.url.host} gave an answer that makes no sense (HTTP {self.status})."
             )
         return value
+
+
+def _whole_number(digits: str) -> float:
+    """Python refuses to read an integer of thousands of digits, which would cost the whole page."""
+    return int(digits) if len(digits) < 100 else float(digits)
 
 
 def well_formed(items: Iterable[Any], shape: type[T]) -> list[T]:

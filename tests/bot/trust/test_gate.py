@@ -39,6 +39,13 @@ def test_absurd_counts_and_dates_are_dropped_alone(world):
     assert "has reached Jupiter" in world.bystander.say(f"/subscribe {world.ada.address}").cards.text
 
 
+def test_a_number_too_long_for_python_costs_no_post(world):
+    page = json.dumps([world.eve.post("NASA is at Jupiter", favourites_count="MANY")]).replace('"MANY"', "9" * 5000)
+    world.eve.server.fault = lambda request: request.path.endswith("/statuses") and Reply(body=page)
+    world.other.say(f"/subscribe {world.eve.address}")
+    assert "NASA is at Jupiter" in world.stored()
+
+
 def test_each_part_of_a_post_is_bounded_alone(clock):
     author, long = Account("file:a", "h" * 10**4, "Ada", "https://a.example/" + "u" * 10**5), "é" * 10**6
     links = (Link("https://a.example/" + long), *(Link(f"https://a.example/{n}", "t") for n in range(10**4)))
@@ -102,6 +109,15 @@ def test_a_feed_that_redirects_to_a_long_address_keeps_the_short_one(world, site
     world.other.say(f"/follow {site.url}/short")
     assert "has reached Jupiter" in world.other.say("/now").text
     assert world.other.read(ties.of)["chosen"] == {f"feed:{site.url}/short"}
+
+
+def test_a_feed_with_a_long_key_from_an_upload_is_still_read(world, site):
+    site.feed("Space", LONG_PATH).add("NASA has reached Jupiter")
+    world.other.say("/subscribe NASA")
+    with world.bot.app.db.begin() as connection:
+        feed = Account(f"feed:{site.url}{LONG_PATH}", "")
+        ties.add(connection, world.other.subscriber.id, "chosen", [feed], claimed=True)
+    assert "has reached Jupiter" in world.other.say("/now").text
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import pytest
 from bot.digests.annotating import annotate_posts
 from engine.posts import Account, Post
 from storage.content import annotations, posts
+from tests.servers.mastodon import MastodonServer
 
 TRUTH = "NASA has reached Jupiter"
 
@@ -38,6 +39,23 @@ def test_a_forged_copy_reaches_only_those_who_read_its_server(world, words, way)
     world.bystander.press(card, "👍")
     exported = world.bystander.say("/export")
     assert "orged" not in str([card, card.buttons, exported]).lower()
+
+
+@pytest.mark.parametrize("witnesses", ["its own server", "two servers"])
+def test_someone_who_reads_a_liar_too_gets_the_better_attested_copy(world, witnesses):
+    true, earlier = world.cy.post(TRUTH), world.bot.clock() - timedelta(hours=1)
+    world.eve.post(reblog=forged(world, true, content="<p>NASA has lost Jupiter</p>"), at=earlier)
+    sharers = [world.cy.server.account("di")]
+    with MastodonServer(world.bot.clock) as fourth:
+        world.bot.restart(quartile_private_hosts=f"{world.bot.settings['quartile_private_hosts']},{fourth.host}")
+        sharers = sharers if witnesses == "its own server" else [world.bo, fourth.account("flo")]
+        world.other.say("/subscribe NASA, Jupiter")
+        for account in sharers:
+            account.boost(true, writer=world.cy)
+            world.other.say(f"/follow {account.address}")
+        world.other.say(f"/follow {world.eve.address}")
+        cards = world.other.say("/now").cards.text
+    assert "has lost" in world.stored() and TRUTH in cards and "has lost" not in cards
 
 
 def test_a_server_cannot_name_anothers_account_in_a_mention_or_a_list_of_follows(world):

@@ -76,6 +76,9 @@ def test_atom_with_relative_links(source, site):
         (lambda text: text.encode("utf-16"), "application/xml"),
         (lambda text: text.encode("iso-8859-9"), "text/xml; charset=ISO-8859-9"),
         (lambda text: text.replace("?>", ' encoding="windows-1254"?>').encode("cp1254"), "text/xml"),
+        (lambda text: ("\n" + text.replace("?>", " encoding='ISO-8859-9'?>")).encode("iso-8859-9"), ""),
+        (lambda text: text.replace("?>", ' encoding="no-such"?>').encode(), "text/xml; charset=none"),
+        (lambda text: text.replace("?>", ' encoding="utf-16"?>').encode(), "text/xml"),
         (lambda text: text.replace("</channel>\n</rss>", "").encode(), "application/xml"),
     ],
 )
@@ -133,11 +136,52 @@ def test_entries_without_ids_or_dates_come_once_dated_when_first_seen(source, si
         "2026.02.11 08:00",
         "Wed, 11 Feb 2026 01:00:00 PM +0500",
         "1770796800",
+        "Mi, 11 Feb 2026 09:00:00 +0100",
+        "mer., 11 févr. 2026 09:00:00 +0100",
+        "11 ŞUBAT 2026 08:00",
+        "Wed, 11 Feb 2026 09:00:00 CET",
+        "Wed, 11 Feb 2026 11:00:00 TRT",
+        "Wed, 11 Feb 2026 17:00:00 JST",
+        "Wed, 11 Feb 2026 11:00:00 UTC+3",
+        "Feb 11, 2026 4:00am EDT",
+        "Wed, 11 Feb 26 00:00:00 PST",
     ],
 )
 def test_spellings_of_a_date(source, site, date):
     [post] = Reader(source, site.file(rss([item(title="Story", pubDate=date)]))).fetch()
     assert post.created_at == datetime(2026, 2, 11, 8, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("date", "language", "expected"),
+    [
+        ("Fr, 04 Dez 2026 12:00:00 +0100", "", datetime(2026, 12, 4, 11, tzinfo=UTC)),
+        ("11 EKİM 2026", "", datetime(2026, 10, 11, tzinfo=UTC)),
+        ("11 KASIM 2026", "", datetime(2026, 11, 11, tzinfo=UTC)),
+        ("25-02-2026", "", datetime(2026, 2, 25, tzinfo=UTC)),
+        ("11 listopada 2026", "pl-PL", datetime(2026, 11, 11, tzinfo=UTC)),
+        ("11-02-2026", "", None),
+        ("02/11/26", "", None),
+        ("February 2026", "", None),
+        ("Wed, 11 Feb 2026 12:00:00 IST", "", None),
+        ("Wed, 11 Feb 2026 12:00:00 XYZ", "", None),
+    ],
+)
+def test_a_date_is_the_true_one_or_else_when_first_seen(source, site, clock, date, language, expected):
+    clock.advance(days=365)
+    [post] = Reader(source, site.file(rss([item(title="Story", pubDate=date)], language=language))).fetch()
+    assert post.created_at == (expected or clock())
+
+
+@pytest.mark.parametrize("half", [b"\xc3", b"\xf0\x9f\x9a", b"&#xD83D;", b"&#55357;", b"&#99999999999;"])
+def test_half_a_character_is_one_replacement_character_and_spoils_no_other(source, site, half):
+    body = rss([item(title="dönüş"), item(title="yarım HALF")]).encode().replace(b"HALF", half)
+    assert sorted(Reader(source, site.file(body)).texts()) == ["dönüş", "yarım \ufffd"]
+
+
+def test_a_first_line_that_feedparser_would_search_for_ever_is_read(source, site):
+    body = rss([item(title="Story")]).replace("?>\n", "?><!--" + 'encoding="' * 20_000 + "-->")
+    assert Reader(source, site.file(body)).texts() == ["Story"]
 
 
 def test_an_entry_that_appears_after_its_date_is_dated_for_the_next_digest(source, site, clock):

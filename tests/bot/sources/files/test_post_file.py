@@ -52,6 +52,8 @@ def test_a_bom_line_ends_and_blank_lines_change_nothing(write, tmp_path, pack):
         "Sun Oct 25 18:32:40 +0000 2020",
         "25 October 2020 6:32:40 pm UTC",
         "25/10/2020 18:32:40",
+        "25 October 2020 21:32:40 UTC+3",
+        "25 Ekim 2020 19:32:40 CET",
         1603650760,
         "1603650760000",
     ],

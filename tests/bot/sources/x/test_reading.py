@@ -181,7 +181,8 @@ class TestCost:
             posts.save(connection, read(source, x.user("bo"))[0], clock())
         x.post("ada", "So true", quote=regretted)
         regretted.deleted = True
-        assert read(source, x.user("ada"))[0][0].quote_of.text == ""
+        quote = read(source, x.user("ada"))[0][0].quote_of
+        assert (quote.text, quote.gone) == ("", True)
 
     def test_reading_again_costs_nothing_when_nothing_is_new(self, x, source, clock):
         x.post("ada", "Hello")

@@ -1,30 +1,48 @@
 """People use the bot while seeded faults hit it. Afterwards, everything that they did and were due is counted."""
 
+import itertools
 import random
 import re
 import resource
 import time
 from collections import Counter
 from contextlib import suppress
+from datetime import timedelta
 
 import psutil
 
+from tests.faults.hostile import FORGED, Hostile
+from tests.faults.posts import sentence
 from tests.faults.processes import eventually, subscribe
 from tests.servers.telegram import SENDING
 from tests.servers.telegram_rules import Refusal, too_many_requests
+from tests.servers.web import Reply
 
 READERS = 4
 GARBAGE = [(200, b"\x00\xff"), (200, b'{"ok": true, "result": 7}'), (403, b"<html>"), (404, b"<html>"), (502, b"")]
+SOURCE_FAULTS = [
+    *(Reply(status, body) for status, body in GARBAGE),
+    Reply(429, headers={"Retry-After": "1"}),
+    Reply(None, b""),
+    Reply(None, b"HTTP/1.1 200 OK\r\nContent-Length: 900\r\n\r\n[{"),
+]
+# Older posts may have been purged.
+DAYS_KEPT = 20
 
 
 class Storm:
-    def __init__(self, deployment, postgres, seed):
+    def __init__(self, deployment, postgres, mastodon, hostile_servers, seed):
         self.bot, self.telegram, self.postgres = deployment, deployment.telegram, postgres
         self.chance, self.network_chance = random.Random(seed), random.Random(seed)
         self.chats = [self.telegram.chat(100 + number) for number in range(READERS)]
         self.mutes, self.ratings = {chat.id: [] for chat in self.chats}, {}
         self.crashes, self.lost_answers, self.days = 0, Counter(), 0
         self.instances, self.worker = [], None
+        self.hostile = Hostile(self.telegram.chat(666), hostile_servers, seed)
+        # Its posts' marks follow those of the post file.
+        mastodon.numbers, mastodon.allowance = itertools.count(10**6), 10**6
+        self.mastodon, self.friend, self.published = mastodon, mastodon.account("friend"), []
+        self.source_chance, self.source_faults = random.Random(seed), 0
 
     def begin(self):
         """Two instances at once throughout, and a worker where there can be one."""
@@ -34,7 +52,24 @@ class Storm:
             subscribe(chat, number, page_size=4)
         for chat in self.chats:
             chat.wait_for("(no")
-        self.telegram.fault = self.network_fault
+            chat.say(f"/follow {self.friend.address}")
+        eventually(lambda: self.bot.count("ties", "role = 'chosen'") == READERS and not self.bot.count("errands"))
+        self.hostile.join(slow=20, changing=2, huge=3)
+        self.telegram.fault, self.mastodon.fault = self.network_fault, self.source_fault
+
+    def source_fault(self, _request):
+        if self.source_faults and self.source_chance.random() > 1 / 3:
+            return None
+        self.source_faults += 1
+        return self.source_chance.choice(SOURCE_FAULTS)
+
+    def publish(self):
+        """The readers' friend posts, and the hostile subscriber's server claims that they said something else."""
+        for _ in range(5):
+            status = self.friend.post()
+            status["content"] = f"<p>{sentence(self.chance)} (no{status['id']})</p>"
+            self.hostile.servers.lie_about(status)
+            self.published.append((self.days, status["id"]))
 
     def network_fault(self, method, parameters):
         if self.network_chance.random() > 0.05:
@@ -72,6 +107,8 @@ class Storm:
     def kill(self):
         """Mostly the leader, at work. Otherwise its children, the worker, or the other instance as it starts."""
         leader, roll = self.leader(), self.chance.random()
+        if self.chance.random() < 0.25:
+            self.hostile.ask()
         self.use(self.chance.expovariate(1))
         if roll < 0.1:
             for child in psutil.Process(leader.pid).children(recursive=True):
@@ -114,9 +151,30 @@ class Storm:
         self.use(0.5)
         self.bot.advance(hours=1)
 
+    def put_clock_ahead(self):
+        """By a year, for long enough that the bot acts on it."""
+        self.wait_for_digests()
+        made = self.bot.count("digests")
+        self.bot.advance(days=365)
+        self.use(0.5)
+        eventually(lambda: self.bot.count("digests") > made)
+        self.bot.advance(days=-365)
+        self.use(0.5)
+        eventually(lambda: not self.bot.count("subscribers", f"next_digest_at > '{self.soon()}'"))
+
+    def soon(self):
+        return (self.bot.now() + timedelta(days=3)).date()
+
+    def daily_digests(self, chat):
+        """Less any that the clock's jump brought about."""
+        return self.bot.rows(f"SELECT local_date {per_chat('digests', chat.address)} AND local_date < '{self.soon()}'")
+
+    def wait_for_digests(self):
+        eventually(lambda: all(len(self.daily_digests(chat)) >= self.days for chat in self.chats))
+
     def next_day(self, down_for_days=0):
         """Digests fall due, and the faults go on while they are made and sent."""
-        eventually(lambda: self.bot.count("digests", "local_date IS NOT NULL") == self.days * READERS)
+        self.wait_for_digests()
         self.days += 1
         if down_for_days:
             for process in self.instances:
@@ -124,20 +182,29 @@ class Storm:
             self.crashes += 1
             self.use(0.3)
         self.bot.advance(days=1 + down_for_days, minutes=5)
+        self.publish()
         if down_for_days:
             self.instances = [self.bot.start(), self.bot.start()]
 
     def check(self):
         """Returns how many messages came twice."""
         self.telegram.fault = lambda *_: None
-        eventually(lambda: self.bot.count("digests", "local_date IS NOT NULL") >= self.days * READERS)
+        self.mastodon.fault = lambda _request: None
+        self.wait_for_digests()
+        self.hostile.servers.calm.set()
+        # First, since the cards of a /now would overtake a daily digest's.
         eventually(self.is_quiet, timeout=600)
+        if not self.has_all_posts():
+            # The friend's server may have been left alone for up to twelve hours.
+            self.bot.advance(hours=12)
+            self.chats[0].say("/now")
+            eventually(self.has_all_posts)
+            eventually(self.is_quiet)
         assert not self.bot.count("alerts", "key LIKE 'update%' OR key LIKE 'dropped%'")
-        per_chat = "FROM {} JOIN subscribers ON subscribers.id = subscriber_id WHERE chat = '{}'".format
         repeats = 0
         for chat in self.chats:
-            dates = self.bot.rows(f"SELECT local_date {per_chat('digests', chat.address)} AND local_date IS NOT NULL")
-            assert len(dates) == self.days
+            assert len(self.daily_digests(chat)) == self.days
+            assert not any(FORGED in text for text in chat.texts)
             cards = self.bot.rows(f"SELECT original_id {per_chat('cards', chat.address)} ORDER BY cards.id")
             shown = [mark(message) for message in chat.messages if mark(message)]
             assert list(dict.fromkeys(shown)) == [number_of(post) for (post,) in cards]
@@ -152,9 +219,21 @@ class Storm:
             repeats += twice
         return repeats
 
+    def has_all_posts(self):
+        stored = self.bot.rows(f"SELECT id FROM posts WHERE author = 'mastodon:{self.friend.address}' AND role IS NULL")
+        recent = {number for day, number in self.published if day > self.days - DAYS_KEPT}
+        return recent <= {number_of(post) for (post,) in stored}
+
     def is_quiet(self):
-        waiting = self.bot.count("inbox", "chat IS NOT NULL") + self.bot.count("errands") + self.bot.count("outbox")
-        return not (self.telegram.updates or waiting)
+        """The hostile subscriber may still be waiting."""
+        readers = f"chat <> '{self.hostile.chat.address}'"
+        # In the order in which work moves, so that none slips between two looks.
+        tables = ("inbox", "errands JOIN subscribers ON subscribers.id = subscriber_id", "outbox")
+        return not (self.telegram.updates or any(self.bot.count(table, readers) for table in tables))
+
+
+def per_chat(table, address):
+    return f"FROM {table} JOIN subscribers ON subscribers.id = subscriber_id WHERE chat = '{address}'"
 
 
 def mark(message):
@@ -162,4 +241,4 @@ def mark(message):
 
 
 def number_of(post_id):
-    return post_id.rpartition(":")[2]
+    return re.search(r"\d+$", post_id)[0]

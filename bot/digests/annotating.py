@@ -17,6 +17,9 @@ from storage.people import preferences, subscribers
 
 log = structlog.get_logger()
 
+UPLOADED_CHARACTERS = 2_500
+"""Of each uploaded post, so many are read: a file of very long ones would hold the models for minutes."""
+
 
 def annotate_posts(
     app: DigestsApp, condition: annotations.Condition, limit: int, *, shared: bool = False, oldest_first: bool = False
@@ -26,7 +29,7 @@ def annotate_posts(
     annotator = loaded.annotator
     with app.db.begin() as connection:
         waiting = annotations.waiting(connection, condition, limit, OWN_POSTS, shared=shared, oldest_first=oldest_first)
-        readable = {one.id: one.post for one in waiting if one.has_text}
+        readable = {one.id: _as_read(one) for one in waiting if one.has_text}
         found = dict(zip(readable, _annotate(connection, annotator, list(readable.values())), strict=True))
         again = (one.id for one in waiting if one.annotator_version or not one.has_text)
         earlier = {
@@ -59,9 +62,16 @@ def annotate_preferences(app: DigestsApp, subscriber_id: int, loaded: Models) ->
                 preferences.annotate(connection, subscriber_id, preference, annotation, annotator.version)
 
 
+def _as_read(waiting: annotations.Waiting) -> Post:
+    post = waiting.post
+    if not waiting.id.startswith("private:") or len(post.content) <= UPLOADED_CHARACTERS:
+        return post
+    return replace(post, text=post.content[:UPLOADED_CHARACTERS], quote_of=None, links=(), media=())
+
+
 def _text(waiting: annotations.Waiting, annotation: Annotation) -> str:
     """Where the text is gone, its names still say what it was about."""
-    return waiting.post.content if waiting.has_text else ", ".join(one.name for one in annotation.mentions)
+    return _as_read(waiting).content if waiting.has_text else ", ".join(one.name for one in annotation.mentions)
 
 
 def _annotate(connection: sa.Connection, annotator: Annotator, batch: Sequence[Post]) -> list[Annotation]:

@@ -91,7 +91,15 @@ def _rated(app: SourcesApp, rating: Rating) -> export_format.Rated:
     ]
     text = "" if source in app.sources and not app.sources[source].text_may_be_kept else post.content.strip()
     return export_format.Rated(
-        local_id(post.original_id), rating.value, source, rating.rated_at, post.writer, named, link_of(post), text
+        local_id(post.original_id),
+        rating.value,
+        source,
+        rating.rated_at,
+        post.writer,
+        named,
+        link_of(post),
+        text,
+        rating.cause,
     )
 
 

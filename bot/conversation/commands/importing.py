@@ -190,7 +190,7 @@ def _store_ratings(batch: list[Rated], turn: Turn) -> None:
     # These count, and are exported, from now on. Having no version, they are annotated afresh in the background.
     annotations.save(connection, {rows[key]: _annotation(one) for key, one in copies.items() if one.text}, "", "", now)
     for key, one in rated.items():
-        ratings.put(connection, turn.id, key, rows[key], one.rating, one.rated_at)
+        ratings.put(connection, turn.id, key, rows[key], one.rating, one.rated_at, one.cause)
 
 
 def _annotation(rated: Rated) -> Annotation:

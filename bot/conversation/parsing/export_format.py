@@ -13,7 +13,7 @@ from bot.conversation.parsing.times import all_zones
 from engine.annotations import EntityType
 from engine.errors import InputError
 from engine.posts import Account, Post
-from engine.readers import PreferenceKind, Stance
+from engine.readers import Cause, PreferenceKind, Stance
 
 FORMAT, VERSION = "quartile-export", 1
 MOST_RATINGS = MOST_POSTS = 50_000
@@ -70,6 +70,7 @@ class Rated(Struct, omit_defaults=True):
     url: str = ""
     text: str = ""
     """Left out for a source whose terms allow only ids to be passed on."""
+    cause: Cause = ""
 
 
 class Weighted(Struct, omit_defaults=True):

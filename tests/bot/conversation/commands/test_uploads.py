@@ -14,7 +14,8 @@ from bot.conversation.commands import importing
 from bot.conversation.parsing import export_format
 from bot.digests.planning import plan_page
 from engine import gate
-from storage.content.posts import posts
+from storage.content import annotations
+from storage.content.posts import posts, uploaded_by
 from tests.bot.conversation.commands.test_data import VERSION_1, exported, lasting
 from tests.chatting import archive_of
 from tests.servers.web import Reply
@@ -138,9 +139,20 @@ def test_a_profile_too_large_for_one_file_is_exported_in_parts_that_restore_it(a
 
 
 def test_a_huge_post_is_cut_and_the_sender_is_told(ada):
-    answer = ada.upload("export.json", export_of(uploaded_posts=[post(1, "word " * 3_400_000)]))
+    answer = ada.upload(
+        "export.json",
+        export_of(uploaded_posts=[post(1, f"I love Saturn. {'word ' * 600} I love Jupiter. {'word ' * 3_400_000}")]),
+    )
     assert "one item" in answer.text
     assert [len(one.text) for one in uploaded(ada)] == [gate.MAX_TEXT]
+    [read] = ada.read(lambda connection, key: annotations.load(connection, uploaded_by(key, "own"), "")).values()
+    assert {one.key for one in read.annotation.mentions} & {"Saturn", "Jupiter"} == {"Saturn"}
+
+
+def test_the_cause_of_a_dislike_is_restored_and_exported(ada):
+    given = [rated(7) | {"rating": 0, "cause": "source"}]
+    ada.upload("export.json", export_of(ratings=given))
+    assert json.loads(exported(ada))["ratings"][0]["cause"] == "source"
 
 
 def zipped(content):

@@ -51,4 +51,5 @@ bench: knowledge
 	$(BENCH).conversation
 	$(BENCH).runtime sending latency --knowledge build/knowledge
 	$(BENCH).runtime latency memory --postgres --knowledge build/knowledge
+	$(BENCH).hostile
 	$(BENCH).load

@@ -77,4 +77,5 @@ def _left_out(turn: Turn, count: int) -> list[list[Span]]:
     return [turn.words("upload.left_out", count=count, **most)] if count else []
 
 
-UPLOAD = RequestKind("upload", read_upload, "uploads", cancel_on_stop=True)
+# Reading a large file holds the interpreter for seconds, so it is kept from the process that fetches for chats.
+UPLOAD = RequestKind("upload", read_upload, "uploads", cancel_on_stop=True, urgent=False)

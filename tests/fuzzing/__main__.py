@@ -8,11 +8,16 @@ import signal
 import sys
 import time
 import traceback
+from functools import partial
 from itertools import count, islice
 from random import Random
 from tempfile import TemporaryDirectory
 
+from bot.conversation.commands import export, importing
+from bot.conversation.commands.uploads import UPLOAD
+from bot.conversation.parsing import export_format
 from bot.conversation.rendering.cards import card_text
+from bot.conversation.request import RequestContext
 from bot.settings import Settings
 from bot.wiring import open_app
 from engine.annotations import AnnotatedPost, Annotation
@@ -20,9 +25,10 @@ from engine.gate import bounded_post
 from engine.interests.counts import reactions
 from engine.ranking.pool import prepare
 from storage.content import posts
+from storage.messaging import requests
 from storage.people import subscribers
 from storage.people.digests import Card
-from tests.fuzzing.parsers import PARSERS, UPLOADS, posts_from
+from tests.fuzzing.parsers import PARSERS, UPLOADS, export_document, posts_from
 from tests.fuzzing.samples import NOW
 
 SLOW_SECONDS = 2
@@ -49,6 +55,24 @@ def check(app, name, found):
         card_text(Card(item, (), 0, (), (), (), False), NOW).encode()
 
 
+def check_restore(app, document):
+    """It is added to a profile, and what that profile exports can be read again."""
+    with app.db.begin() as connection:
+        subscriber = subscribers.add(connection, "telegram:1", NOW)
+        requests.add(connection, subscriber.id, UPLOAD.name, {})
+        context = RequestContext(app, subscriber, requests.of(connection, subscriber.id)[0])
+    try:
+        assert context.step(partial(importing.restore_settings, document.settings))
+        importing.restore(context, document)
+        with app.db.connect() as connection:
+            export_format.read(
+                export.encode(export.describe(app, connection, subscribers.lock(connection, subscriber.id)))
+            )
+    finally:
+        with app.db.begin() as connection:
+            subscribers.remove(connection, subscriber.id)
+
+
 def fuzz(app, name, seeds, seconds):
     end, failures, tried, accepted = time.monotonic() + seconds, set(), 0, 0
     for seed in seeds:
@@ -60,6 +84,8 @@ def fuzz(app, name, seeds, seconds):
             if found := posts_from(name, Random(seed)):
                 accepted += 1
                 check(app, name, found)
+                if name == "export":
+                    check_restore(app, export_document(Random(seed)))
         except Exception as error:
             signal.setitimer(signal.ITIMER_PROF, 0)
             place = traceback.extract_tb(error.__traceback__)[-1]
@@ -80,7 +106,9 @@ def main():
     options = parser.parse_args()
     signal.signal(signal.SIGPROF, too_slow)
     with TemporaryDirectory() as home:
-        settings = Settings.load(quartile_home=home, database_url=f"sqlite:///{home}/quartile.db")
+        settings = Settings.load(
+            quartile_home=home, telegram_bot_token="1:unused", database_url=f"sqlite:///{home}/quartile.db"
+        )
         with open_app(settings, lambda: NOW) as app:
             return fuzz(app, options.name, islice(count(options.first), options.inputs), options.seconds)
 

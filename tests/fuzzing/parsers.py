@@ -117,8 +117,12 @@ def archive(random):
     return [*read.posts, *read.likes]
 
 
+def export_document(random):
+    return export_format.read(as_json(random, samples.EXPORT))
+
+
 def export(random):
-    document = export_format.read(as_json(random, samples.EXPORT))
+    document = export_document(random)
     return [*document.uploaded_posts, *document.uploaded_likes]
 
 

@@ -55,7 +55,7 @@ POSTS_AN_HOUR = Share("posts_hour", 5_000, HOUR)
 POSTS_A_DAY = Share("posts_day", 20_000, DAY)
 POLLING_SECONDS = Share("polling", 600, HOUR)
 # Of the processes that serve chats. Further requests run with the background work.
-CHAT_SECONDS = {"cpu": SpareShare("chat_cpu", 2, MINUTE), "network": SpareShare("chat_network", 10, MINUTE)}
+CHAT_SECONDS = {"cpu": SpareShare("chat_cpu", 2, MINUTE), "network": SpareShare("chat_network", 15, MINUTE)}
 
 ACCOUNT_POSTS_A_DAY = 1_000
 BYTES_PER_POST = 2_000

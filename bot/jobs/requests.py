@@ -1,7 +1,7 @@
 """Runs what subscribers are waiting for: look-ups, uploads, pages and pictures."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from datetime import timedelta
 from functools import partial
 
@@ -30,7 +30,7 @@ def _due(takes: Takes, past_share: bool, app: JobsApp) -> list[str]:
         return [str(one) for one in requests.next_in_line(connection, kinds, past_share)]
 
 
-def _run(takes: Takes, past_share: bool, share: Share | None, app: JobsApp, key: str) -> None:
+def _run(takes: Takes, past_share: bool, binding: Set[Share], share: Share | None, app: JobsApp, key: str) -> None:
     kinds = {name: kind for name, kind in app.request_kinds.items() if takes(kind)}
     interrupted = app.interrupted_requests
     with app.db.begin() as connection:
@@ -39,7 +39,7 @@ def _run(takes: Takes, past_share: bool, share: Share | None, app: JobsApp, key:
             return
         if request.past_share != past_share:
             return
-        if share and share.left(connection, subscriber.id, app.now()) <= 0:
+        if any(one.left(connection, subscriber.id, app.now()) <= 0 for one in binding):
             requests.change(connection, request, past_share=True)
             return
         # Counted first, so that a request which kills its process is given up too.
@@ -86,7 +86,9 @@ def _give_up(app: JobsApp, kind: RequestKind, turn: Turn) -> None:
 
 
 def _job(name: str, executor: Executor, takes: Takes, *, urgent: bool, past_share: bool = False) -> Job:
-    run = partial(_run, takes, past_share, CHAT_SECONDS[executor] if urgent else None)
+    # What took long to fetch or upload will take long to rank, so the network's share binds both processes.
+    binding = {CHAT_SECONDS[executor], CHAT_SECONDS["network"]} if urgent else set()
+    run = partial(_run, takes, past_share, binding, None if past_share else CHAT_SECONDS[executor])
     return Job(name, executor, partial(_due, takes, past_share), run, timedelta(seconds=1), urgent)
 
 

@@ -226,6 +226,16 @@ def test_one_subscriber_cannot_use_up_a_servers_rate_limit(bot, hostile, monkeyp
     assert stored(bot) == 4 + len(others)
 
 
+def test_what_took_long_to_fetch_is_ranked_in_the_background(bot, news):
+    (bo, _), _ = join(bot, 1, news.url), join(bot, 2, news.url)
+    with bot.app.db.begin() as connection:
+        connection.execute(sa.text("DELETE FROM usage WHERE share = 'chat_cpu'"))
+        shares.CHAT_SECONDS["network"].spend(connection, bo.subscriber.id, bot.clock(), 60)
+        requests.add(connection, bo.subscriber.id, "page", {})
+    run(bot, "think_for_chat", bo)
+    assert JOBS["think_past_share"].due(bot.app) == [str(bo.subscriber.id)]
+
+
 def test_a_long_unit_is_paid_off_within_five_minutes(bot, news, clock):
     (bo, _), (ada, _), share = join(bot, 1, news.url), join(bot, 2, news.url), shares.CHAT_SECONDS["cpu"]
     has_time = []

@@ -51,7 +51,7 @@ def test_an_edit_on_mastodon_or_in_a_feed_is_what_is_sent(world, reader, site):
     person, news = reader(world.cy.address), site.feed()
     person.say(f"/follow {news.url}")
     status = world.cy.post("NASA has raeched Jupiter")
-    news.add("Jupiter has a nwe moon, says NASA", guid="1")
+    news.add("NASA buys a nwe rocket engine from a firm in Texas", guid="1")
     for number in range(8):
         news.add(f"Soup number {number}")
     person.wait(hours=7)
@@ -59,7 +59,7 @@ def test_an_edit_on_mastodon_or_in_a_feed_is_what_is_sent(world, reader, site):
     status["content"], news.items[-1] = f"<p>{NEWS}</p>", news.items[-1].replace("nwe", "new")
     world.bot.clock.advance(hours=1)
     cards = person.say("/now").cards.text
-    assert NEWS in cards and "a new moon" in cards and "raeched" not in world.stored()
+    assert NEWS in cards and "a new rocket" in cards and "raeched" not in world.stored()
 
 
 @pytest.mark.parametrize("network", ["mastodon", "bluesky"])

@@ -62,7 +62,7 @@ def read_digest(app: RuntimeApp, chat: Any, subscriber_id: int, subject: re.Patt
     if rates:
         for message, liked in zip(messages[-len(on_subject) :], on_subject, strict=True):
             chat.press(message, "❤" if liked else "👎")
-    return fmean(on_subject)
+    return fmean(on_subject) if on_subject else 0
 
 
 def main(knowledge: Path = KNOWLEDGE) -> None:
@@ -81,7 +81,7 @@ def main(knowledge: Path = KNOWLEDGE) -> None:
             for day in range(DAYS):
                 clock.time += timedelta(days=1)
                 settle(app)
-                subjects = [rating_model[2 * day >= DAYS] for rating_model in tastes]
+                subjects = [taste[2 * day >= DAYS] for taste in tastes]
                 rated = [read_digest(app, *one, subject, True) for one, subject in zip(readers, subjects, strict=True)]
                 unrated = [read_digest(app, *control, subject, False) for subject in subjects]
                 rows.append([str(day + 1), fmean(rated), fmean(unrated)])

@@ -37,7 +37,7 @@ def run(folder: Path, name: str, command: Sequence[str | Path]) -> list[str | fl
 
 
 def main(
-    replay: Annotated[list[str], typer.Option()] = ["congress", "topics"],  # noqa: B006
+    replay: Annotated[list[str], typer.Option()] = ["congress", "conferences", "hackernews", "topics"],  # noqa: B006
     method: Annotated[list[str], typer.Option()] = ["learned"],  # noqa: B006
     peer: Annotated[list[str], typer.Option()] = [],  # noqa: B006
     peer_python: Path = Path(sys.executable),

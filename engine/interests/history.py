@@ -8,8 +8,8 @@ import numpy as np
 from engine.interests.community import Community
 from engine.interests.contents import Contents
 from engine.interests.decay import days_before, faded
-from engine.interests.sparse import Bag, Floats, Table, floats, with_values
-from engine.interests.terms import meanings_of, shared_account
+from engine.interests.sparse import Bag, Floats, Table, floats, ints, term_ids, with_values
+from engine.interests.terms import hashtags, meanings_of, shared_account
 from engine.interests.wikipedia import Wikipedia
 from engine.readers import Reader
 
@@ -31,10 +31,14 @@ class History:
         passed_on = lasting * floats([liked or shared_account(item.post) is not None for item, liked in marked])
 
         self.mentions = contents.mentions.mix(np.ones(len(days), np.float32))
-        self.entities = profile(_presence(contents.entities).mix(lasting), community)
-        self.words = profile(_presence(contents.words).mix(lasting), community)
+        self.entities = profile(presence(contents.entities).mix(lasting), community)
+        self.words = profile(presence(contents.words).mix(lasting), community)
         self.signature = Bag(self.words.ids, self.words.weights**2 * community.rarity(self.words.ids)).unit(0.02)
         """The words that this reader uses often and others rarely."""
+        tags = [term_ids(hashtags(item.post.content)) for item in self.items]
+        used = Bag.summed(np.concatenate([ints([]), *tags]), np.repeat(lasting, ints(map(len, tags))))
+        self.hashtags = Bag(used.ids, used.weights / (lasting.sum() + 1))
+        """The share of their posts that have each. An event's tag is common, and still says whose crowd a post is from."""
         self.words_shared = contents.words.mix(passed_on).unit(1)
         self.categories = contents.categories.mix(lasting).unit(1)
 
@@ -52,7 +56,7 @@ def profile(counts: Bag, community: Community) -> Bag:
     return Bag(counts.ids, np.log1p(counts.weights) * community.rarity(counts.ids)).unit(1)
 
 
-def _presence(table: Table) -> Table:
+def presence(table: Table) -> Table:
     return Table(table.ids, with_values(table.matrix, np.ones(table.matrix.nnz, np.float32)))
 
 

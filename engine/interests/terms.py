@@ -18,6 +18,7 @@ from engine.text.casing import fold
 from engine.text.function_words import FUNCTION_WORDS
 
 _LINK = re.compile(r"https?://(?:www\.)?([\w.-]+)\S*")
+_HASHTAG = re.compile(r"#\w+")
 _OTHER_SIGNS = re.compile(r"[^\x00-\x7f\w]")
 _SIGNS = bytes(code for code in range(128) if not chr(code).isalnum() and chr(code) not in "_@#")
 _TO_SPACES = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
@@ -33,6 +34,11 @@ MOST_NAMED = 12
 def words(text: str) -> list[str]:
     """Folded, without filler. A link counts as its site, and hashtags and handles keep their sign."""
     return [word.decode() for word in _words(text)]
+
+
+def hashtags(text: str) -> set[str]:
+    """As `words` spells them."""
+    return {fold(tag) for tag in _HASHTAG.findall(text)} if "#" in text else set()
 
 
 def _words(text: str) -> list[bytes]:

@@ -1,6 +1,6 @@
 """The default score: what the shipped model infers, plus what the reader has said outright.
 
-    score = trust × (author + content + form + sharers + follows + engagement + age) + ratings + typed interests
+    score = trust × (fit × (author + content + form) + sharers + follows + engagement + age) + ratings + typed interests
 
 The terms in brackets are log odds of a repost. `trust` falls as ratings and typed interests accumulate.
 """
@@ -8,6 +8,7 @@ The terms in brackets are log odds of a repost. `trust` falls as ratings and typ
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from engine.interests.decay import DAY
 from engine.interests.graph import Interests
@@ -36,6 +37,7 @@ AGE_PER_DAY, AGE_PER_LATER_DAY = -0.02, -0.4
 
 RATINGS = 22.0
 """What a predicted rating of 3 adds."""
+FITTING_POSTS = 2
 LEAST_TRUST, TRUST_HALVED_BY = 0.25, 4
 """The latter in likes and dislikes. A typed interest counts as two."""
 
@@ -49,6 +51,10 @@ class LearnedRanking(Ranking):
         self._ratings = ratings = model_of_all.against(candidates.offered) if model_of_all.ratings else model_of_all
         said = ratings.confidence + 2 * len(self._typed.asked)
         self._trust = LEAST_TRUST + (1 - LEAST_TRUST) / (1 + said / TRUST_HALVED_BY)
+
+        # The prior says what people repost. Of someone who does not post, it is only noise beside their ratings.
+        posts = len(interests.history.items)
+        self._fit = max(posts / (posts + FITTING_POSTS), 1 / (1 + said) ** 2)
 
         self._model = model
         authors = author_signals(interests, candidates)
@@ -68,7 +74,13 @@ class LearnedRanking(Ranking):
         self._engagement = ENGAGEMENT * candidates.pool.form.engagement[candidates.rows]
         days = np.maximum(interests.now.timestamp() - candidates.appeared_at, 0) / DAY
         self._age = AGE_PER_DAY * np.minimum(days, 1) + AGE_PER_LATER_DAY * np.maximum(days - 1, 0)
-        inferred = author[writers] + content + form + self._sharing + self._followed + self._engagement + self._age
+        inferred = (
+            self._fit * (author[writers] + content + form)
+            + self._sharing
+            + self._followed
+            + self._engagement
+            + self._age
+        )
 
         self._rated: dict[ReasonKind, tuple[Table, Bag]] = {
             "entity": (contents.entities, interests.kept(ratings.entities)),
@@ -105,6 +117,7 @@ class LearnedRanking(Ranking):
             for kind, amount in self._model[part].split(self._signals[part], place).items():
                 if kind != "near" and abs(amount) > NEGLIGIBLE:
                     inferred += self._trace(kind, amount, place, subjects)
+        inferred = [replace(term, amount=self._fit * term.amount) for term in inferred]
         sharers = candidates.sharers[candidates.shared == place]
         inferred += self._among("shared_by", float(self._sharing[place]), sharers, self._sharer_worth)
         inferred += [

@@ -1,5 +1,6 @@
 """The shipped prior: a small network each for the author, the content and the form of a post, summed."""
 
+import copy
 import math
 from functools import cache
 from importlib.resources import files
@@ -10,9 +11,14 @@ import numpy as np
 from engine.interests.sparse import Floats
 from engine.ranking.signals import PARTS, Group, Signals
 
+POSTERS = ("occasional", "regular")
+"""There is a prior for each. Whom a regular poster reposts is told by their ties; an occasional one has few."""
+HALF_REGULAR = 15
+"""A reader with so many posts is half the one and half the other."""
+
 
 class Weights(msgspec.Struct):
-    """One part of `weights.json`."""
+    """One part of a prior."""
 
     direct: dict[str, float]
     hidden: dict[str, list[float]]
@@ -42,6 +48,15 @@ class Net:
     def __call__(self, signals: Signals) -> Floats:
         return self._evaluate(np.array([signals[name] for name in self._names], np.float32))
 
+    def blended(self, other: "Net", share: float) -> "Net":
+        """One wider network, whose output has this share of the other's."""
+        net, ours, theirs = copy.copy(self), np.float32(1 - share), np.float32(share)
+        net._direct = ours * self._direct + theirs * other._direct
+        net._hidden, net._bias = np.vstack([self._hidden, other._hidden]), np.vstack([self._bias, other._bias])
+        net._output = np.concatenate([ours * self._output, theirs * other._output])
+        net._at_zero = net._output @ np.tanh(net._bias)
+        return net
+
     def split(self, signals: Signals, place: int) -> dict[Group, float]:
         """Each group's exact Shapley value. They add up to the output, and a group of zeros gets none."""
         values = np.array([signals[name][place] for name in self._names], np.float32)
@@ -62,6 +77,12 @@ def read_model(weights: bytes) -> Model:
     return {part: Net(groups, parts[part]) for part, groups in PARTS.items()}
 
 
+def shipped_model(posts: int) -> Model:
+    """For a reader who has written or shared so many posts."""
+    occasional, regular = map(_prior, POSTERS)
+    return {part: net.blended(regular[part], posts / (posts + HALF_REGULAR)) for part, net in occasional.items()}
+
+
 @cache
-def shipped_model() -> Model:
-    return read_model(files("engine.ranking").joinpath("weights.json").read_bytes())
+def _prior(posters: str) -> Model:
+    return read_model(files("engine.ranking").joinpath(f"{posters}.json").read_bytes())

@@ -14,5 +14,5 @@ def score(interests: Interests, candidates: Candidates, method: Method = Method.
     if interests.community is not candidates.pool.community:
         raise ValueError("the interests and the pool were built on different communities")
     if method == Method.LEARNED:
-        return LearnedRanking(interests, candidates, shipped_model())
+        return LearnedRanking(interests, candidates, shipped_model(len(interests.reader.posts)))
     return ThesisRanking(interests, candidates, friend_ranks=method == Method.THESIS)

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.interests.account_embedding import BROAD, BROADEST, nearness
 from engine.interests.graph import Interests
-from engine.interests.history import History
+from engine.interests.history import History, presence
 from engine.interests.sparse import Bag, Floats, Table, ints
 from engine.ranking.pool import Candidates
 from engine.reasons import ReasonKind
@@ -31,7 +31,7 @@ CONTENT: dict[Group, tuple[str, ...]] = {
     "entity": ("own_entities", "friends_entities"),
     "related": ("related_entities",),
     "category": ("categories",),
-    "word": ("words", "signature_words", "words_shared"),
+    "word": ("words", "signature_words", "words_shared", "same_hashtags"),
     "like_yours": ("theme", "close_theme", "meaning_shared"),
     "names": ("names_close",),
 }
@@ -105,6 +105,7 @@ def term_profiles(interests: Interests, candidates: Candidates) -> dict[str, tup
         "words": (contents.words, interests.kept(history.words)),
         "signature_words": (contents.words, interests.kept(history.signature)),
         "words_shared": (contents.words, interests.kept(history.words_shared)),
+        "same_hashtags": (presence(contents.words), interests.kept(history.hashtags)),
     }
 
 

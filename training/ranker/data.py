@@ -24,6 +24,7 @@ from engine.readers import Reader
 
 CACHE = Path("build/annotated")
 WEEK = timedelta(days=7)
+LAST_DAYS, FEWEST_POSTS = 3, 2
 _OFFICE = re.compile(r"congress\w{0,2}man|congress|senat(or|e)|house|press|team|elect|vote|dems|gop|^rep|^sen|for|\d|_")
 _SURNAME_LETTERS = 5
 
@@ -53,9 +54,18 @@ def annotated(path: Path, knowledge: KnowledgeBase, cache_folder: Path) -> list[
 def week_starts(history: Sequence[AnnotatedPost]) -> list[datetime]:
     """Of each whole week that has at least a week before it, oldest first."""
     times = [item.post.created_at for item in history]
-    end = max(times).replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
-    weeks = (end - min(times) + timedelta(days=1)) // WEEK
-    return [end - back * WEEK for back in range(weeks - 1, 0, -1)]
+    weeks = (_end(history) - min(times) + timedelta(days=1)) // WEEK
+    return [_end(history) - back * WEEK for back in range(weeks - 1, 0, -1)]
+
+
+def cuts(history: Sequence[AnnotatedPost]) -> list[datetime]:
+    """Where to cut it for training: by weeks, or where it is too short for that, before each of its last days."""
+    return week_starts(history) or [_end(history) - timedelta(days=back) for back in range(LAST_DAYS, 0, -1)]
+
+
+def _end(history: Sequence[AnnotatedPost]) -> datetime:
+    last = max(item.post.created_at for item in history)
+    return last.replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
 
 
 def queries(
@@ -77,7 +87,8 @@ def queries(
         candidates = day.candidates
         for key, reader in day.readers.items():
             wanted = np.array([post in engaged[key] for post in candidates.ids])
-            if not wanted.any():
+            # Of someone who has yet to post, there is nothing to learn but what is popular.
+            if not wanted.any() or sum(item.post.created_at < start for item in reader.posts) < FEWEST_POSTS:
                 continue
             is_reader = np.array([_namesakes(key, account.key) for account in candidates.accounts])
             judged = ~is_reader[candidates.writers]

@@ -1,6 +1,7 @@
 """Train the ranker's shipped weights on a replay folder's history. Its candidates and truth are never read.
 
-python -m training.ranker.train ../shared/data/replay/congress --knowledge build/knowledge
+python -m training.ranker.train ../shared/data/replay/congress regular --knowledge build/knowledge
+python -m training.ranker.train ../shared/data/replay/conferences occasional --knowledge build/knowledge
 """
 
 import argparse
@@ -16,7 +17,7 @@ from engine.knowledge.base import KnowledgeBase
 from engine.ranking import model
 from engine.ranking.model import Weights
 from engine.ranking.signals import PARTS, UNSIGNED, author_signals, content_signals, post_signals
-from training.ranker.data import CACHE, Query, annotated, queries, week_starts
+from training.ranker.data import CACHE, Query, annotated, cuts, queries
 from training.ranker.fit import Example, Part, fit
 
 NAMES = [name for groups in PARTS.values() for names in groups.values() for name in names]
@@ -46,7 +47,7 @@ def example(query: Query, knowledge: KnowledgeBase) -> Example:
 
 
 def weekly_examples(history: Sequence[AnnotatedPost], knowledge: KnowledgeBase) -> list[list[Example]]:
-    return [[example(q, knowledge) for q in queries(history, start, knowledge)] for start in week_starts(history)]
+    return [[example(q, knowledge) for q in queries(history, start, knowledge)] for start in cuts(history)]
 
 
 def train(examples: Sequence[Example], without: Collection[str] = (), seeds: int = SEEDS) -> dict[str, Weights]:
@@ -73,19 +74,20 @@ def _mean(fits: list[Weights], part: str) -> Weights:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("replay", type=Path)
+    parser.add_argument("posters", choices=model.POSTERS, help="Whom the weights are for.")
     parser.add_argument("--knowledge", type=Path, required=True)
     parser.add_argument("--cache", type=Path, default=CACHE)
-    parser.add_argument("--out", type=Path, default=Path(model.__file__).with_name("weights.json"))
     arguments = parser.parse_args()
 
     knowledge = KnowledgeBase.open(arguments.knowledge)
     history = annotated(arguments.replay / "history.jsonl.gz", knowledge, arguments.cache)
     examples = [one for week in weekly_examples(history, knowledge) for one in week]
-    unfinished = arguments.out.with_suffix(".part")
+    out = Path(model.__file__).with_name(f"{arguments.posters}.json")
+    unfinished = out.with_suffix(".part")
     unfinished.write_bytes(msgspec.json.format(msgspec.json.encode(train(examples)), indent=0) + b"\n")
-    unfinished.replace(arguments.out)
+    unfinished.replace(out)
     reposts = sum(int(one.engaged.sum()) for one in examples)
-    print(f"Wrote {arguments.out}, from {reposts:,} reposts and quotes on {len(examples):,} readers' days.")
+    print(f"Wrote {out}, from {reposts:,} reposts and quotes on {len(examples):,} readers' days.")
 
 
 if __name__ == "__main__":

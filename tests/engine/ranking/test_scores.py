@@ -99,11 +99,12 @@ def test_taking_away_the_first_reason_lowers_the_score_most(cause):
     assert falls[cause] > card.reasons[0].amount / 3
 
 
-def test_more_of_a_signal_never_lowers_the_shipped_score():
+@pytest.mark.parametrize("posts", [0, 15, 300])
+def test_more_of_a_signal_never_lowers_the_shipped_score(posts):
     rng = np.random.default_rng(0)
     for part, groups in PARTS.items():
         signals = {name: rng.uniform(0, 3, 200).astype(np.float32) for names in groups.values() for name in names}
-        net = shipped_model()[part]
+        net = shipped_model(posts)[part]
         for name in signals.keys() - UNSIGNED:
             assert (net(signals | {name: signals[name] + 1}) >= net(signals) - 1e-4).all(), name
 

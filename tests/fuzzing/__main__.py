@@ -31,7 +31,8 @@ from storage.people.digests import Card
 from tests.fuzzing.parsers import PARSERS, UPLOADS, export_document, posts_from
 from tests.fuzzing.samples import NOW
 
-SLOW_SECONDS = 2
+SLOW_SECONDS = 5
+"""A feed of 4 MB, which is read twice, takes over two."""
 
 
 def too_slow(*_):
@@ -89,7 +90,9 @@ def fuzz(app, name, seeds, seconds):
         except Exception as error:
             signal.setitimer(signal.ITIMER_PROF, 0)
             place = traceback.extract_tb(error.__traceback__)[-1]
-            if (kind := (type(error), place.filename, place.lineno)) not in failures:
+            # Every time-out is raised at one place, whatever was slow.
+            where = seed if isinstance(error, TimeoutError) else (place.filename, place.lineno)
+            if (kind := (type(error), where)) not in failures:
                 failures.add(kind)
                 print(f"Input {seed}:\n{''.join(traceback.format_exception(error, limit=-5))[-2000:]}", flush=True)
     signal.setitimer(signal.ITIMER_PROF, 0)

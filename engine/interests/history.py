@@ -38,7 +38,7 @@ class History:
         tags = [term_ids(hashtags(item.post.content)) for item in self.items]
         used = Bag.summed(np.concatenate([ints([]), *tags]), np.repeat(lasting, ints(map(len, tags))))
         self.hashtags = Bag(used.ids, used.weights / (lasting.sum() + 1))
-        """The share of their posts that have each. An event's tag is common, and still says whose crowd a post is from."""
+        """The share of their posts that have each. An event's tag is common, yet says whose crowd a post is from."""
         self.words_shared = contents.words.mix(passed_on).unit(1)
         self.categories = contents.categories.mix(lasting).unit(1)
 

@@ -18,7 +18,7 @@ from engine.interests.community import Community
 from engine.interests.contents import Contents
 from engine.interests.decay import days_before, faded
 from engine.interests.meanings import Meanings
-from engine.interests.sparse import Floats, Table, floats, term_ids
+from engine.interests.sparse import Floats, Mask, Table, floats, term_ids
 from engine.interests.wikipedia import Wikipedia
 from engine.readers import Cause, Rating
 from engine.text.links import site_of
@@ -31,6 +31,11 @@ NOISE = 0.8
 """The variance of a fresh rating. It doubles with each half-life, so new ratings overrule old ones."""
 LASTING, DRIFT_DAYS = 0.3, 3.0
 """This share of a taste lasts. The rest drifts with this half-life, so that a change of mind shows within days."""
+PROMISING = 0.15
+"""A predicted rating above this speaks for a post's subject."""
+DISAPPOINTMENTS, DISAPPOINTING_SHARE, AFTER_CHANGE = 3, 0.75, 0.1
+"""When so many promising posts are disliked, and such a share of them, so little is left of the earlier ratings."""
+SITTING_DAYS, SITTINGS_TRIED = 0.25, 7
 # The prior variance of each cause of a rating. MOOD is the reader's leaning on every post, and scores none.
 ENTITIES, CATEGORIES, WORDS, AUTHOR, SITE, MOOD = 0.6, 0.08, 0.3, 0.2, 0.12, 0.8
 FINE, FINE_NEAR, COARSE, COARSE_NEAR = 0.8, 1.2, 0.25, 0.4
@@ -82,6 +87,8 @@ class RatingModel:
         self._worth = floats(WORTH[rating.value] for rating in self.ratings)
         self.confidence = float(np.abs(self._worth) @ self._freshness)
         """How many fresh likes and dislikes the ratings amount to."""
+        self.liked_lately = bool((self._worth[self._days < self._days[-1:].sum() + SITTING_DAYS] > 0).any())
+        """Whether their latest sitting had a like."""
 
         terms = ((ENTITIES, contents.entities), (CATEGORIES, contents.categories), (WORDS, contents.words))
         self._term_kernel = sum(weight * _overlaps(table) for weight, table in terms)
@@ -104,10 +111,12 @@ class RatingModel:
         subjects = closeness(self.meanings.cosines(self.meanings)) + self._term_kernel
         subjects *= np.outer(self._subject, self._subject)
         kernel = (subjects + self._other_kernel) * _persisting(np.abs(self._days[:, None] - self._days))
-        solved = np.linalg.solve(kernel + np.diag(NOISE / self._freshness), self._worth)
-        pulls = (solved * _persisting(self._days)).astype(np.float32)
+        kernel += np.diag(NOISE / self._freshness)
+        outdated = _before_change(kernel, subjects, self._worth, self._days)
+        solved = np.linalg.solve(_parted(kernel, outdated), self._worth)
+        pulls = (solved * _persisting(self._days) * np.where(outdated, AFTER_CHANGE, 1)).astype(np.float32)
         self.mood = MOOD * float(pulls.sum())
-        self.still_liked = (self._worth > 0) & (subjects @ pulls > 0)
+        self.still_liked = (self._worth > 0) & (subjects @ pulls > 0) & ~outdated
         """The likes whose subjects no later rating has overruled."""
         self._subject_pulls = pulls * self._subject
         self.entities = self._contents.entities.mix(ENTITIES * self._subject_pulls)
@@ -115,6 +124,24 @@ class RatingModel:
         self.words = self._contents.words.mix(WORDS * self._subject_pulls)
         self.authors = _beyond_share(self._writers, AUTHOR * pulls * self._source, offered.writers)
         self.sites = _beyond_share(self._sites, SITE * pulls * self._source, offered.sites)
+
+
+def _before_change(kernel: Floats, subjects: Floats, worth: Floats, days: Floats) -> Mask:
+    """The ratings from before a change of taste: a recent sitting, since which what they promised has been disliked."""
+    cuts = (np.flatnonzero(np.diff(days) < -SITTING_DAYS) + 1)[-SITTINGS_TRIED:].tolist()
+    for cut in reversed(cuts):
+        if np.count_nonzero(worth[cut:] < 0) >= DISAPPOINTMENTS:
+            promised = subjects[cut:, :cut] @ np.linalg.solve(kernel[:cut, :cut], worth[:cut]) > PROMISING
+            disliked = np.count_nonzero(worth[cut:][promised] < WORTH[1] - 0.1)
+            if disliked >= max(DISAPPOINTMENTS, DISAPPOINTING_SHARE * promised.sum()):
+                return np.arange(len(worth)) < cut
+    return np.zeros(len(worth), bool)
+
+
+def _parted(kernel: Floats, outdated: Mask) -> Floats:
+    return (
+        np.where(outdated[:, None] == outdated, kernel, np.float32(AFTER_CHANGE) * kernel) if outdated.any() else kernel
+    )
 
 
 def _beyond_share(keys: list[str], pulls: Floats, shares: Mapping[str, float]) -> dict[str, float]:

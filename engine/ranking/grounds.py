@@ -8,11 +8,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from engine.interests.graph import is_vague
 from engine.interests.meanings import Meanings
-from engine.interests.ratings import RatingModel
+from engine.interests.ratings import PROMISING, RatingModel
 from engine.interests.sparse import Bag, Floats, Mask
 from engine.ranking.calibration import FLOOR
 from engine.ranking.likeness import Likeness, likeness
@@ -23,17 +23,19 @@ from engine.reasons import EvidenceKind
 
 # Set by hand: no data here says how often people want their friends' posts.
 TIE, NAME, SAMPLE = 0.65, 0.6, 0.55
-BY_RATINGS = 6.0
+BY_RATINGS = 10.0
 """What a predicted rating of 1 adds to those, in log odds."""
 UNWANTED = -0.03
 """A predicted rating below this speaks against a post."""
+CHOOSY, PROMISED, ENOUGH = -0.1, 0.12, 3
+"""A reader whose ratings lean lower than the first needs the second predicted of a friend's post, but gets so many."""
 STRONG_NAME, NAMED_IN, FRIENDS_POST = 0.35, 2, 0.5
 """An entity is an interest from this weight, and from so many posts that name it. A friend's counts for less."""
 NAMES_CONSIDERED = 40
 BUSY_FEED = 3
 """Posts in a digest's window. Of a feed with more, being followed speaks for the best one only."""
-ENOUGH = 3
-"""With so many posts on subjects that they like, a reader who dislikes most cards is not sent guesses."""
+FAINT = 0.1
+"""Unless so little is predicted of them."""
 LESS = 0.7
 """How much of its chance a post loses by being what the reader wants less of."""
 RULED_OUT = 0.6
@@ -50,20 +52,19 @@ class Rated(NamedTuple):
 def weigh(ranking: Ranking, typed: TypedInterests, rated: Rated, tied: Mask) -> Grounds:
     interests, candidates, model = ranking.interests, ranking.candidates, rated.model
     # A dislike also lowers its whole field, which may be all that this reader follows.
-    predicted = rated.predicted - min(float(np.median(rated.predicted)) if len(candidates) else 0, 0)
-    doubt = BY_RATINGS * np.minimum(predicted, 0)
+    relative = rated.predicted - np.float32(min(float(np.median(rated.predicted)) if len(candidates) else 0, 0))
+    shift = np.float32(BY_RATINGS) * _over_the_bar(rated, relative)
 
     liked, written = _like(rated, model.still_liked), _like_own(ranking)
-    liked, written = (one._replace(chances=_moved(one.chances, doubt)) for one in (liked, written))
+    liked, written = (one._replace(chances=_moved(one.chances, np.minimum(shift, 0))) for one in (liked, written))
     ruled_out = _like(rated, np.array([one.cause == "subject" for one in model.ratings], bool)).chances
     asked = typed.fits.max(axis=0, initial=0) * ((ruled_out < RULED_OUT) | (ruled_out < liked.chances))
     subject = np.maximum(asked, liked.chances)
 
-    mood = min(model.mood, 0) * (np.count_nonzero(subject >= FLOOR) >= ENOUGH)
     names, named = _names(ranking)
     tied = _without_busy_feeds(ranking, tied) | (typed.writers > 0)
     guess = np.max([TIE * tied, NAME * named, np.full(len(candidates), SAMPLE * (not interests.informed))], axis=0)
-    guess = _moved(np.maximum(guess, written.chances), np.float32(BY_RATINGS) * (predicted + np.float32(mood)))
+    guess = np.maximum(_moved(guess, shift), written.chances)
 
     less = np.maximum(typed.declined, np.maximum(typed.writers < 0, _by_rejected_source(ranking, model)))
     chances = (np.maximum(subject, guess) * (1 - LESS * less)).astype(np.float32)
@@ -76,8 +77,29 @@ def weigh(ranking: Ranking, typed: TypedInterests, rated: Rated, tied: Mask) -> 
         names,
         tied,
     )
-    unwanted = (predicted < UNWANTED) | (less >= FLOOR)
-    return Grounds(chances, subject >= FLOOR, unwanted, typed.asked, typed.fits, partial(card_reasons, ranking, known))
+    unwanted = (relative < UNWANTED) | (less >= FLOOR)
+    return Grounds(
+        chances,
+        (subject >= FLOOR) | (rated.predicted > PROMISING),
+        unwanted,
+        typed.asked,
+        typed.fits,
+        partial(card_reasons, ranking, known),
+    )
+
+
+def _over_the_bar(rated: Rated, relative: Floats) -> Floats:
+    """Someone who dislikes most cards gets only those that promise better, or the best few.
+
+    After a sitting without a like there is no better to promise, and the search begins again.
+    """
+    model = rated.model
+    if model.mood >= 0 or not model.liked_lately or len(relative) < ENOUGH:
+        return relative
+    bar, best_few = PROMISED - model.mood, float(np.sort(rated.predicted)[-ENOUGH])
+    if best_few < bar and (model.mood > CHOOSY or best_few <= FAINT):
+        return relative
+    return rated.predicted - np.float32(min(bar, best_few - 1e-3) + logit(TIE) / BY_RATINGS)
 
 
 def _moved(chances: Floats, log_odds: Floats) -> Floats:

@@ -13,10 +13,10 @@ from training.ranker.train import NAMES, train
 
 def test_the_reposts_to_be_predicted_are_hidden_from_the_reader_and_the_community():
     wanted, other = post("ada", hours=30), post("bo", hours=30)
-    history = [post("me", hours=300), wanted, other, repost("me", wanted, hours=29)]
+    history = [post("me", hours=300), post("me", hours=290), wanted, other, repost("me", wanted, hours=29)]
     (query,) = queries(history, NOW - timedelta(days=7), KnowledgeBase.empty())
     assert query.day.candidates.ids[query.engaged].tolist() == [wanted.post.id]
-    assert query.reader.posts == (history[0],)
+    assert query.reader.posts == tuple(history[:2])
     assert not query.day.candidates.pool.community.times_shared.any()
 
 

@@ -20,9 +20,9 @@ GRAPH_PRIOR = 300
 class Index:
     """Authors' profiles, stored by term, to find the authors who write like someone."""
 
-    def __init__(self, counts: Sparse, tally: RunningCounts) -> None:
-        weights = np.log1p(counts.data) * tally.rarity(counts.indices)
-        profiles = Table.of(unit_rows(counts, weights, floor=1))
+    def __init__(self, uses: Sparse, counts: RunningCounts) -> None:
+        weights = np.log1p(uses.data) * counts.rarity(uses.indices)
+        profiles = Table.of(unit_rows(uses, weights, floor=1))
         self._ids, self._by_term = profiles.ids, profiles.matrix.T.tocsr()
 
     def similarity(self, profile: Bag) -> Floats:
@@ -39,21 +39,21 @@ class Community:
     Its arrays have a row per account, and one more, all zero, that stands for any unknown account.
     """
 
-    def __init__(self, tally: RunningCounts) -> None:
-        self._tally = tally
-        self._latest: Mapping[str, Sequence[Written]] = tally.latest
-        self.rarity, self.commonness, self.repost_lift = tally.rarity, tally.commonness, tally.repost_lift
-        self.meaning, self.fine_meaning = tally.meaning, tally.fine_meaning
-        self.size = len(tally.rows) + 1
+    def __init__(self, counts: RunningCounts) -> None:
+        self._counts = counts
+        self._latest: Mapping[str, Sequence[Written]] = counts.latest
+        self.rarity, self.commonness, self.repost_lift = counts.rarity, counts.commonness, counts.repost_lift
+        self.meaning, self.fine_meaning = counts.meaning, counts.fine_meaning
+        self.size = len(counts.rows) + 1
         square = (self.size, self.size)
-        self.written, counted, received = np.pad(tally.totals, ((0, 1), (0, 0))).T
+        self.written, counted, received = np.pad(counts.totals, ((0, 1), (0, 0))).T
         self.usual_reactions = np.where(counted > 1, received / np.maximum(counted, 1), np.nan)
-        self.words = Index(_padded(tally.words, (self.size, tally.words.shape[1])), tally)
-        self.entities = Index(_padded(tally.entities, (self.size, tally.entities.shape[1])), tally)
+        self.words = Index(_padded(counts.words, (self.size, counts.words.shape[1])), counts)
+        self.entities = Index(_padded(counts.entities, (self.size, counts.entities.shape[1])), counts)
 
-        shares, mentions = _padded(tally.shares, square), _padded(tally.mentions, square)
+        shares, mentions = _padded(counts.shares, square), _padded(counts.mentions, square)
         self.shared_by, self.mentioned_by = shares.T.tocsr(), mentions.T.tocsr()
-        self.together = _padded(tally.together, square)
+        self.together = _padded(counts.together, square)
         self.shares = with_values(shares, np.log1p(shares.data))
         self.times_shared = self.shares.sum(axis=0)
         self.times_mentioned = with_values(mentions, np.log1p(mentions.data)).sum(axis=0)
@@ -81,7 +81,7 @@ class Community:
 
     def updated(self, posts: Iterable[AnnotatedPost], now: datetime) -> "Community":
         """A community that has also seen these posts, which this one must not have seen."""
-        return Community(self._tally.extended(posts, now))
+        return Community(self._counts.extended(posts, now))
 
     def with_latest(self, latest: Mapping[str, Sequence[Written]]) -> "Community":
         """The same statistics, with these in place of its accounts' latest posts."""
@@ -90,7 +90,7 @@ class Community:
         return community
 
     def rows(self, accounts: Iterable[str]) -> Ints:
-        rows, unknown = self._tally.rows, self.size - 1
+        rows, unknown = self._counts.rows, self.size - 1
         return ints([rows.get(key, unknown) for key in accounts])
 
     def latest(self, account: str) -> Sequence[Written]:

@@ -89,13 +89,13 @@ class RunningCounts:
         self.frequency_reposted: Floats = np.zeros(BUCKETS, np.float32)
 
     def extended(self, posts: Iterable[AnnotatedPost], now: datetime) -> "RunningCounts":
-        tally = copy.copy(self)
-        tally.rows, tally.latest = dict(self.rows), dict(self.latest)
-        tally._fade(max(now, self.now))
+        later = copy.copy(self)
+        later.rows, later.latest = dict(self.rows), dict(self.latest)
+        later._fade(max(now, self.now))
         stream = iter(posts)
         while batch := list(islice(stream, BATCH)):
-            tally._add(batch)
-        return tally
+            later._add(batch)
+        return later
 
     def rarity(self, ids: Ints) -> Floats:
         """From 1 for a term that nobody uses, to near 0 for one in every post."""

@@ -68,7 +68,7 @@ class Interests:
         self.related_entities = self.kept(self._spread())
 
     @cached_property
-    def circle(self) -> NetworkFeatures:
+    def network(self) -> NetworkFeatures:
         return NetworkFeatures(self.reader, self.ties, self.history, self.community)
 
     @property

@@ -16,7 +16,7 @@ PROFILE_TERMS = 400
 
 
 class NetworkFeatures:
-    """Each array but `camp` has a value for each of the community's rows."""
+    """Each array but `position` has a value for each of the community's rows."""
 
     def __init__(self, reader: Reader, ties: Ties, history: History, community: Community) -> None:
         unknown = community.size - 1
@@ -38,7 +38,7 @@ class NetworkFeatures:
         shared = np.log1p(ties.shares)[:-1][known]
         fans = sum_rows(community.audiences, tied, shared / (np.linalg.norm(shared) + 1))
         self.audience_of_friends = sum_rows(community.audience_of, *_strongest(fans, own[:0], FANS))
-        self.camp = (
+        self.position = (
             strength @ community.embedding[tied] / (strength.sum() + 1) * FRIENDS_CAMP + ones @ community.embedding[own]
         )
         self.same_words = community.words.similarity(history.words.strongest(PROFILE_TERMS))

@@ -134,7 +134,7 @@ def _before_change(kernel: Floats, subjects: Floats, worth: Floats, days: Floats
             promised = subjects[cut:, :cut] @ np.linalg.solve(kernel[:cut, :cut], worth[:cut]) > PROMISING
             disliked = np.count_nonzero(worth[cut:][promised] < WORTH[1] - 0.1)
             if disliked >= max(DISAPPOINTMENTS, DISAPPOINTING_SHARE * promised.sum()):
-                return np.arange(len(worth)) < cut
+                return np.asarray(np.arange(len(worth)) < cut)
     return np.zeros(len(worth), bool)
 
 

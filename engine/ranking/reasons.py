@@ -16,6 +16,8 @@ from engine.readers import Preference, Rating
 from engine.reasons import EvidenceKind, Reason
 
 SUBJECTS_NAMED, SHARERS_NAMED = 2, 2
+ABOUT = 0.7
+"""Below this chance a card claims only to be close to an interest."""
 LONGEST_QUOTED = 80
 _TIES = ("you_share", "you_mention", "you_follow")
 
@@ -48,7 +50,10 @@ def card_reasons(ranking: Ranking, known: Known, place: int) -> tuple[Reason, ..
 
 def _subject(ranking: Ranking, known: Known, place: int) -> list[Reason]:
     fits = known.fits[:, place]
-    if asked := [known.asked[at] for at in np.argsort(-fits, kind="stable")[:SUBJECTS_NAMED] if fits[at] >= FLOOR]:
+    if FLOOR <= fits.max(initial=0) < ABOUT:
+        nearest = known.asked[int(fits.argmax())]
+        return [Reason("near_asked", 0, nearest.key, nearest.label, "typed")]
+    if asked := [known.asked[at] for at in np.argsort(-fits, kind="stable")[:SUBJECTS_NAMED] if fits[at] >= ABOUT]:
         return [Reason("entity" if one.kind == "entity" else "phrase", 0, one.key, one.label, "typed") for one in asked]
     leading = ranking.candidates.item(place).leading_mentions
     if named := {one.key: one.name for one in leading if one.key in known.names and not is_vague(one)}:

@@ -56,7 +56,7 @@ def _log(values: Floats, unit: float = 1) -> Floats:
 
 def author_signals(interests: Interests, candidates: Candidates) -> Signals:
     """A value for each of `candidates.accounts`."""
-    ties, circle, community = interests.ties, interests.circle, interests.community
+    ties, network, community = interests.ties, interests.network, interests.community
     tied = np.full(len(candidates.accounts) + 1, -1)
     tied[ints([candidates.account_places.get(key, -1) for key in ties.rows])] = np.arange(len(ties.rows))
     tied, rows = tied[:-1], candidates.community_rows
@@ -70,22 +70,22 @@ def author_signals(interests: Interests, candidates: Candidates) -> Signals:
         "share_counts": _log(ties.share_counts[tied], 0.5),
         "mentions": _log(ties.mentions[tied], 0.5),
         "mentions_lately": _log(ties.mentions_lately[tied], 0.3),
-        "shares_you": _log(circle.shares_you[rows], 0.5),
-        "mentions_you": _log(circle.mentions_you[rows], 0.5),
+        "shares_you": _log(network.shares_you[rows], 0.5),
+        "mentions_you": _log(network.mentions_you[rows], 0.5),
         "names_you_now": 2 * _log(naming_you.astype(np.float32)),
-        "same_broadest_camp": trust * nearness(places[:, :BROADEST], circle.camp[:BROADEST]),
-        "same_broad_camp": trust * nearness(places[:, :BROAD], circle.camp[:BROAD]),
-        "same_fine_camp": trust * nearness(places, circle.camp),
-        "audience_of_friends": _log(circle.audience_of_friends[rows], 0.05),
-        "shared_by_same_audience": _log(circle.shared_by_same_audience[rows], 0.01),
-        "named_with_you": _log(circle.named_with_you[rows], 0.2),
-        "same_ties": _log(circle.same_ties[rows], 0.03),
-        "same_audience": _log(circle.same_audience[rows], 0.03),
-        "shared_by_friends": _log(circle.shared_by_friends[rows], 0.01),
-        "shared_by_same_ties": _log(circle.shared_by_same_ties[rows], 0.01),
-        "shared_by_same_words": _log(circle.shared_by_same_words[rows], 0.01),
-        "same_words": _log(circle.same_words[rows], 0.1),
-        "same_entities": _log(circle.same_entities[rows], 0.1),
+        "same_broadest_camp": trust * nearness(places[:, :BROADEST], network.position[:BROADEST]),
+        "same_broad_camp": trust * nearness(places[:, :BROAD], network.position[:BROAD]),
+        "same_fine_camp": trust * nearness(places, network.position),
+        "audience_of_friends": _log(network.audience_of_friends[rows], 0.05),
+        "shared_by_same_audience": _log(network.shared_by_same_audience[rows], 0.01),
+        "named_with_you": _log(network.named_with_you[rows], 0.2),
+        "same_ties": _log(network.same_ties[rows], 0.03),
+        "same_audience": _log(network.same_audience[rows], 0.03),
+        "shared_by_friends": _log(network.shared_by_friends[rows], 0.01),
+        "shared_by_same_ties": _log(network.shared_by_same_ties[rows], 0.01),
+        "shared_by_same_words": _log(network.shared_by_same_words[rows], 0.01),
+        "same_words": _log(network.same_words[rows], 0.1),
+        "same_entities": _log(network.same_entities[rows], 0.1),
         "times_shared": _log(community.times_shared[rows], 2),
         "times_mentioned": _log(community.times_mentioned[rows], 2),
         "shared_per_post": _log(community.times_shared[rows] / (community.written[rows] + 10), 0.05),

@@ -14,6 +14,8 @@ from engine.entities.tagger import Tagger
 from engine.knowledge.base import KnowledgeBase
 from engine.knowledge.checksums import is_damaged
 from engine.knowledge.manifest import read_manifest
+from engine.meaning.encoder import Encoder
+from engine.ranking.calibration import shipped_calibration
 from engine.ranking.model import shipped_model
 
 FULL_BYTES = 100 * 10**6
@@ -45,7 +47,9 @@ def models() -> Iterator[Finding]:
     try:
         tagger = Tagger()
         names = tagger.tag([_SENTENCE])[0].spans
-        shipped_model()
+        shipped_model(0)
+        shipped_calibration()
+        Encoder().encode([_SENTENCE] * 2, ["en", "tr"])
     # onnxruntime's errors share no base class.
     except Exception as error:
         yield Finding("problem", f"They do not load ({type(error).__name__}: {str(error)[:200]}).", remedy)

@@ -22,7 +22,7 @@ from storage.people import interests, preferences
 from storage.people.dialogues import Choice
 
 PAGE = 10
-WISHES_LISTED = 30
+PREFERENCES_LISTED = 30
 _LONGEST_NAME = 60
 _CLOSE_SPELLING = 85
 _BAR = 5
@@ -94,7 +94,9 @@ def _stated(turn: Turn) -> list[Span]:
     for stance, key in (("less", "interests.less"), ("muted", "preference.mutes")):
         if names := [subject_of(one).shown(turn) for one in stated if one.stance == stance]:
             lines.append(
-                turn.words(key, names=", ".join(names[-WISHES_LISTED:]) + ", …" * (len(names) > WISHES_LISTED))
+                turn.words(
+                    key, names=", ".join(names[-PREFERENCES_LISTED:]) + ", …" * (len(names) > PREFERENCES_LISTED)
+                )
             )
     return join(lines, "\n")
 

@@ -46,8 +46,8 @@ def _set(turn: Turn, card: Card, rating: TypedRating) -> list[Span]:
         _show_buttons(turn, card, card_buttons(turn.words, replace(card, rating=value), ask_cause=value == 0))
     if value is None:
         return turn.words("rating.undone")
-    if value == 0 and (asked := _asked_for(turn, card)):
-        return turn.words("rating.still", face=FACES[value], name=asked)
+    if value != 1 and (asked := _asked_for(turn, card)):
+        return turn.words("rating.more_asked" if value else "rating.still", face=FACES[value], name=asked)
     changes = ", ".join(_describe(turn.words, move) for move in moved) or turn.words.text("rating.noted")
     return [Span(f"{FACES[value]} {capitalise(changes, turn.subscriber.language)}")]
 

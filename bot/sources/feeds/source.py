@@ -71,6 +71,8 @@ class Feeds:
         answer, feed = (answer, _feed_in(answer, trusted)) if cursor else self._discover(answer, trusted)
         account, seen = _named(feed_account(url), feed), set(last.seen)
         new = [key for key, entry in feed.entries.items() if key not in seen and entry_time(entry, now) >= since]
+        # What is not taken now is never read, so the limit is only for entries too old to be sent.
+        limit = max(limit, sum(now - entry_time(entry, now) < CANDIDATE_AGE for entry in feed.entries.values()))
         posts = [
             _not_before(last.read_at, post) for key in new[:limit] if (post := entry_post(feed, key, account, now))
         ]

@@ -19,11 +19,11 @@ SKETCH_BYTES = 48
 SAME_TEXT = 0.65
 """The share of words and word pairs that two texts must have in common."""
 FEWEST_WORDS = 4
-SAME_EVENT = 0.1
-"""The chance from which two posts are taken to tell one event."""
+SAME_EVENT, SURELY_SAME = 0.15, 0.4
+"""The chance from which two posts are one event to a page, where a repeat costs more than a miss, and to a count."""
 UNLIKE = 0.25
 """Below this cosine they never are."""
-MANY_TELLERS = 4
+MANY_TELLERS = 3
 
 _URL = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
 _MULTIPLIERS = term_ids(f"sketch {place}" for place in range(SKETCH_BYTES)).astype(np.uint32) * 2 + 1
@@ -85,16 +85,16 @@ def pair_signals(candidates: Candidates, places: Ints) -> tuple[Mask, Signals]:
     return alike, {name: values.astype(np.float32) for name, values in signals.items()}
 
 
-def same_event(candidates: Candidates, places: Ints) -> Mask:
+def same_event(candidates: Candidates, places: Ints, least: float = SAME_EVENT) -> Mask:
     """A row for each of these candidates: which of all tell what it does."""
     alike, signals = pair_signals(candidates, places)
-    alike[alike] = chance(signals, shipped_calibration().same_event) >= SAME_EVENT
+    alike[alike] = chance(signals, shipped_calibration().same_event) >= least
     return alike
 
 
 def tellers(candidates: Candidates, places: Ints) -> list[int]:
-    """How many writers tell what each of these candidates does, its own included."""
-    rows = zip(places, same_event(candidates, places), strict=True)
+    """How many feeds tell what each of these candidates does, its own writer included."""
+    rows = zip(places, same_event(candidates, places, SURELY_SAME) & candidates.from_feed, strict=True)
     return [len({candidates.writers[place], *candidates.writers[row]}) for place, row in rows]
 
 

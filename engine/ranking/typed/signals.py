@@ -15,6 +15,7 @@ NEAR = 0.15
 """Below this cosine a post is not searched for the looser spellings of an interest."""
 USUAL_SPREAD, USUAL_POSTS = 0.07, 50
 """The spread of cosines on an ordinary day, which counts as so many posts: a few posts say little of their own."""
+AGREEING = 0.2
 SHORT = 350
 """Characters. Nothing in so short a post is said in passing."""
 BEST, SEEDS = 3, 30
@@ -45,6 +46,8 @@ def own_signals(subject: Subject, candidates: Candidates) -> Signals:
     naming = float((as_name.sum() + 2 * is_name) / (said.anywhere.sum() + 2))
     lead = said.lead | spelt | leading(sense.key, linked, candidates) if sense else said.lead | spelt
     worded = lead | said.anywhere | linked
+    found = (wording([word], candidates) for word in words if len(words) > 1)
+    parts = sum((one.anywhere | one.akin for one in found), np.zeros(len(candidates), np.int32))
     is_short = np.array([len(text) < SHORT for text in candidates.texts], bool)
     signals = {
         "in_lead": lead,
@@ -55,7 +58,10 @@ def own_signals(subject: Subject, candidates: Candidates) -> Signals:
         "whole_phrase": worded * (len(words) > 1) | spelt,
         "name_in_lead": lead * (as_name | linked | spelt) * naming,
         "section": holding(names, candidates.sections),
-        "neighbour": holding(names, candidates.about) & ~worded,
+        # A name may be linked wrongly, so the post's meaning has to agree.
+        "neighbour": (holding(names, candidates.about) & ~worded) * np.clip(cosines / AGREEING, 0, 1),
+        # One word of a phrase draws the encoder more than it should: a web server is no web browser.
+        "part_worded": ~worded & (parts > 0) & (parts < len(words)),
         "cosine": 10 * cosines,
         "standing": _standing(cosines),
         "behind_best": 10 * np.minimum(cosines - np.sort(cosines)[-BEST:].mean(), 0),

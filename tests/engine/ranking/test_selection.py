@@ -314,10 +314,10 @@ def test_dislikes_do_not_empty_the_digest_of_a_reader_with_one_subject():
 
 
 def test_typed_interests_alone_each_get_cards_that_mean_them():
-    wishes = [said("phrase", "space", "more", "space"), said("phrase", "football", "more", "sport")]
+    typed = [said("phrase", "space", "more", "space"), said("phrase", "football", "more", "sport")]
     items = {topic: noise(30, topic) for topic in TOPICS}
     items["sport"] = [post(f"fan{n}", "football …", topic="sport") for n in range(15)]
-    page = select_page(rank(me(preferences=wishes), [i for group in items.values() for i in group]), explore=False)
+    page = select_page(rank(me(preferences=typed), [i for group in items.values() for i in group]), explore=False)
     topics = {item.post.id: topic for topic, group in items.items() for item in group}
     assert Counter((topics[card.id], card.reasons[0].label) for card in page.cards) == {
         ("space", "space"): 5,

@@ -33,7 +33,7 @@ def test_a_card_as_plain_text():
         "Ada Park @ada · 3 h ago · shared by @bo and @cy",
         "Europa Clipper is on course.",
         "https://x.com/ada/status/9",
-        "Why: you post about NASA and Jupiter · you repost or quote @ada",
+        "Why: you post about NASA and Jupiter · you share or like @ada",
     ]
 
 

@@ -52,6 +52,14 @@ def test_what_a_site_adds_to_every_summary_is_left_out(source, site, summary, ke
     assert (post.text, [one.url for one in post.links]) == (f"A kite{kept}", [link, *further])
 
 
+def test_a_busy_feed_loses_no_recent_entry_to_the_limit(source, site, clock):
+    news = site.feed()
+    for number in range(12):
+        news.add(f"Story {number}", at=clock() - timedelta(days=10 * (number < 4), minutes=20 - number))
+    [page] = source.fetch(source.resolve(news.url), "", clock() - timedelta(days=30), 5)
+    assert [post.text for post in page.posts] == [f"Story {number}" for number in range(11, 3, -1)]
+
+
 def test_a_long_entry_is_shortened_visibly_and_linked(source, site):
     news = site.feed()
     link = news.add("Long", "word " * 400)
@@ -223,10 +231,11 @@ def test_stories_that_share_an_id_stay_apart_within_and_across_feeds(source, sit
 
 def test_the_newest_are_taken_in_any_order(source, site, clock):
     news = site.feed()
-    for hours in (1, 5, 2, 90):
-        news.add(f"{hours} hours old", at=clock() - timedelta(hours=hours))
-    assert Reader(source, news.url).texts(limit=2) == ["1 hours old", "2 hours old"]
-    assert len(Reader(source, news.url).fetch(since=clock() - timedelta(days=3))) == 3
+    for days in (4, 8, 5, 90):
+        news.add(f"{days} days old", at=clock() - timedelta(days=days))
+    since = clock() - timedelta(days=10)
+    assert Reader(source, news.url).texts(since=since, limit=2) == ["4 days old", "5 days old"]
+    assert len(Reader(source, news.url).fetch(since=since)) == 3
 
 
 def test_a_sites_address_leads_to_its_feed(source, site):

@@ -7,6 +7,8 @@ OWN_ACCOUNTS = 10
 FOLLOWS = 2_000
 UPLOADED_FOLLOWS = 50_000
 """Accounts on a profile from archives and exports, of each role."""
+ACCOUNT_MEGABYTES = 30
+"""Of the keys, names and addresses on a profile, past which uploads add none."""
 PREFERENCES = 1000
 AT_ONCE = 30
 """Accounts or interests in one message."""

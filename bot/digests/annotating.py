@@ -42,7 +42,8 @@ def annotate_posts(
         found |= {key: replace(found[key], fine_vector=one.fine_vector) for key, one in earlier.items()}
         # The fine vector is slow, so only candidates get one, and the posts that they are compared with.
         since = app.now() - CANDIDATE_AGE
-        needed = (one for one in waiting if one.describes_a_reader or one.post.created_at >= since)
+        recent = {one.id for one in waiting if one.post.created_at >= since and not one.is_uploaded}
+        needed = (one for one in waiting if one.describes_a_reader or one.id in recent)
         texts = {one.id: _text(one, found[one.id]) for one in needed if not found[one.id].fine_vector}
         found |= zip(texts, annotator.refine(list(texts.values()), [found[key] for key in texts]), strict=True)
         annotations.save(connection, found, annotator.version, annotator.vector_version, app.now())
@@ -64,7 +65,7 @@ def annotate_preferences(app: DigestsApp, subscriber_id: int, loaded: Models) ->
 
 def _as_read(waiting: annotations.Waiting) -> Post:
     post = waiting.post
-    if not waiting.id.startswith("private:") or len(post.content) <= UPLOADED_CHARACTERS:
+    if not waiting.is_uploaded or len(post.content) <= UPLOADED_CHARACTERS:
         return post
     return replace(post, text=post.content[:UPLOADED_CHARACTERS], quote_of=None, links=(), media=())
 

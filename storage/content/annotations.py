@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from engine.annotations import AnnotatedPost, Annotation, Mention
 from engine.posts import Post
-from storage.content.posts import UPDATE_BY_KEY, posts, row_of, take_generations, written_by
+from storage.content.posts import UPDATE_BY_KEY, posts, row_of, take_generations, uploaded_by, written_by
 from storage.database.schema import Text, Time, chunks, insert_new, metadata, upsert
 
 mentions = sa.Table(
@@ -50,7 +50,12 @@ class Waiting(NamedTuple):
     describes_a_reader: bool
     """It is among the newest that some subscriber wrote, liked or rated."""
 
+    @property
+    def is_uploaded(self) -> bool:
+        return self.id.startswith("private:")
 
+
+_NEWEST_FIRST = (posts.c.created_at.desc(), posts.c.id)
 _ties = sa.table("ties", sa.column("role"), sa.column("account"))
 _ratings = sa.table("ratings", sa.column("subscriber_id"), sa.column("post_id"))
 
@@ -109,21 +114,26 @@ def waiting(
     query = sa.select(posts.c.id, posts.c.body, posts.c.has_text, posts.c.annotator_version).where(condition)
     query = query.order_by(*order).limit(limit)
     rows = connection.execute(query.with_for_update(skip_locked=shared, key_share=True)).all()
-    telling = sa.select(posts.c.id).where(_describes_a_reader(newest))
-    found = (connection.scalars(telling.where(posts.c.id.in_(chunk))) for chunk in chunks(row.id for row in rows))
-    described = set[str]().union(*found)
+    described = _describing_a_reader(connection, [row.id for row in rows], newest)
     return [Waiting(key, post, has_text, version, key in described) for key, post, has_text, version in rows]
 
 
-def _describes_a_reader(newest: int) -> Condition:
-    other = posts.alias()
-    uploads = sa.select(other.c.created_at).where(other.c.owner_id == posts.c.owner_id, other.c.role == posts.c.role)
-    earliest = uploads.order_by(other.c.created_at.desc()).offset(newest).limit(1).scalar_subquery()
-    public = sa.or_(
+def _describing_a_reader(connection: sa.Connection, ids: Sequence[str], newest: int) -> set[str]:
+    own_or_rated = sa.or_(
         posts.c.author.in_(sa.select(_ties.c.account).where(_ties.c.role == "own")),
-        posts.c.id.in_(sa.select(_ratings.c.post_id).where(_ratings.c.post_id == posts.c.id)),
+        sa.exists().where(_ratings.c.post_id == posts.c.id),
     )
-    return sa.case((posts.c.owner_id.is_(None), public), else_=sa.func.coalesce(posts.c.created_at >= earliest, True))
+    found, uploads = set[str](), set[tuple[int, str]]()
+    for chunk in chunks(ids):
+        query = sa.select(posts.c.id, posts.c.owner_id, posts.c.role).where(posts.c.id.in_(chunk))
+        rows = connection.execute(query.where(posts.c.owner_id.is_not(None) | own_or_rated)).all()
+        found |= {key for key, owner, _ in rows if owner is None}
+        uploads |= {(owner, role) for _, owner, role in rows if owner is not None}
+    for owner, role in uploads:
+        # By place and not by date, since a whole upload can have one date.
+        theirs = sa.select(posts.c.id).where(uploaded_by(owner, role)).order_by(*_NEWEST_FIRST)
+        found.update(connection.scalars(theirs.limit(newest)))
+    return found
 
 
 def save(
@@ -194,7 +204,7 @@ def load(
         posts.c.id, posts.c.body, posts.c.lang, posts.c.vector, posts.c.fine_vector, posts.c.vector_version
     )
     query = query.where(condition, posts.c.annotated_at.is_not(None))
-    rows = connection.execute(query.order_by(posts.c.created_at.desc(), posts.c.id).limit(limit)).all()
+    rows = connection.execute(query.order_by(*_NEWEST_FIRST).limit(limit)).all()
     named = defaultdict(list)
     for chunk in chunks(row[0] for row in rows):
         in_order = sa.select(mentions).where(mentions.c.post_id.in_(chunk)).order_by(*mentions.primary_key)

@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
 from storage.content import posts
 from storage.content.accounts import accounts
+from storage.content.annotations import mentions
 from storage.people.digests import cards, digests
 from storage.people.interests import entity_weights
 from storage.people.ratings import ratings
@@ -26,10 +28,26 @@ def cards_sent(connection: sa.Connection, subscriber_id: int) -> int:
 
 
 def uploads(connection: sa.Connection, subscriber_id: int) -> tuple[set[str], int]:
-    """The row ids of their uploaded posts and likes, and the length of those and of their ratings' copies."""
+    """The row ids of their uploaded posts and likes, and the length of those and of their ratings' copies.
+
+    A copy's entities count too, since they are stored as the upload gives them.
+    """
     theirs = _posts.c.owner_id == subscriber_id
     ids = set(connection.scalars(sa.select(_posts.c.id).where(theirs, _posts.c.role != "rated")))
-    return ids, connection.scalar(sa.select(sa.func.sum(sa.func.length(_posts.c.body))).where(theirs)) or 0
+    named = mentions.c.post_id.in_(sa.select(_posts.c.id).where(theirs, _posts.c.role == "rated"))
+    return ids, _length(connection, theirs, _posts.c.body) + _length(
+        connection, named, mentions.c.entity, mentions.c.name
+    )
+
+
+def length_of_accounts(connection: sa.Connection, subscriber_id: int) -> int:
+    theirs = accounts.c.key.in_(sa.select(ties.c.account).filter_by(subscriber_id=subscriber_id))
+    return _length(connection, theirs, accounts.c.key, accounts.c.handle, accounts.c.name, accounts.c.url)
+
+
+def _length(connection: sa.Connection, condition: sa.ColumnElement[bool], *columns: sa.Column[Any]) -> int:
+    sums = sa.select(*(sa.func.sum(sa.func.length(column)) for column in columns)).where(condition)
+    return sum(filter(None, connection.execute(sums).one()))
 
 
 def is_new_to_rating(connection: sa.Connection, subscriber_id: int) -> bool:

@@ -83,8 +83,9 @@ def _fitting(items: Sequence[T], most: int, room: int) -> list[T]:
 def add_accounts(context: RequestContext, role: ties.Role, given: Sequence[Account]) -> int:
     with context.app.db.connect() as connection:
         tied = ties.of(connection, context.subscriber.id)[role]
+        room = limits.ACCOUNT_MEGABYTES * 10**6 - profiles.length_of_accounts(connection, context.subscriber.id)
     new = list({one.key: one for one in map(gate.bounded_account, given) if one.key not in tied}.values())
-    kept = new[: max(_MOST_TIES[role] - len(tied), 0)]
+    kept = _fitting(new, _MOST_TIES[role] - len(tied), room)
     _in_steps(context, kept, lambda batch, turn: ties.add(turn.connection, turn.id, role, batch, claimed=True))
     return len(new) - len(kept)
 

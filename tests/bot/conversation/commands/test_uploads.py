@@ -12,10 +12,12 @@ from msgspec import inspect
 from bot.conversation import limits
 from bot.conversation.commands import importing
 from bot.conversation.parsing import export_format
+from bot.digests import annotating
 from bot.digests.planning import plan_page
 from engine import gate
 from storage.content import annotations
 from storage.content.posts import posts, uploaded_by
+from storage.people import ties
 from tests.bot.conversation.commands.test_data import VERSION_1, exported, lasting
 from tests.chatting import archive_of
 from tests.servers.web import Reply
@@ -196,3 +198,37 @@ def test_a_restore_writes_in_short_transactions(bot, ada, monkeypatch):
     sa.event.listen(bot.app.db, "commit", lambda _connection: written.append(0))
     ada.upload("export.json", export_of(ratings=[rated(number, "Saturn") for number in range(45)]))
     assert (sum(written), max(written)) == (45, 10)
+
+
+@pytest.mark.both_databases
+def test_only_the_uploaded_posts_that_a_profile_reads_get_the_slow_vector_whatever_their_dates(bot, ada, monkeypatch):
+    monkeypatch.setattr(annotating, "OWN_POSTS", 3)
+    today = {"created_at": bot.clock().isoformat()}
+    ada.upload("export.json", export_of(uploaded_posts=[post(number) | today for number in range(8)]))
+
+    def with_fine_vectors(connection, key):
+        found = annotations.load(connection, uploaded_by(key, "own"), annotations.vector_version(connection))
+        return [bool(one.annotation.fine_vector) for one in found.values()]
+
+    assert ada.read(with_fine_vectors) == [True] * 3 + [False] * 5
+
+
+@pytest.mark.both_databases
+def test_uploaded_accounts_stop_at_their_megabytes_however_many_files_bring_them(ada, monkeypatch):
+    monkeypatch.setattr(limits, "ACCOUNT_MEGABYTES", 0.02)
+
+    def following(role, first):
+        url = f"https://a.example/{'a' * 6000}"
+        return export_of(accounts={role: [{"key": f"x:{n}", "handle": "a", "url": url} for n in (first, first + 1)]})
+
+    assert "left out" not in ada.upload("export.json", following("follows", 10)).text
+    assert "one item" in ada.upload("export.json", following("dropped", 20)).text
+    assert "2 items" in ada.upload("export.json", following("follows", 30)).text
+    assert sum(map(len, ada.read(ties.of).values())) == 3
+
+
+def test_the_entities_of_restored_ratings_count_as_stored(ada, monkeypatch):
+    monkeypatch.setattr(limits, "STORED_MEGABYTES", 1)
+    named = [{"key": "K", "name": "k" * 590, "type": "Thing", "start": n, "end": n + 1} for n in range(1000)]
+    assert "one item" not in ada.upload("export.json", export_of(ratings=[rated(1) | {"entities": named}])).text
+    assert "one item" in ada.upload("export.json", export_of(ratings=[rated(2) | {"entities": named}])).text

@@ -8,6 +8,7 @@ from datetime import timedelta
 import structlog
 
 from bot.collecting import health
+from bot.sources import work_limits
 from bot.sources.registry import SourcesApp, source_for, switched_on
 from bot.sources.source import SourceError
 from bot.sources.work_limits import Threads, seconds_left, time_limit
@@ -19,7 +20,9 @@ log = structlog.get_logger()
 # Longer than the time from collecting for a digest to sending it, so that just-read posts are not read twice.
 STALE_AFTER = timedelta(minutes=45)
 SECONDS = 5.0
-"""How long a page waits for its sources to answer."""
+"""How long a page waits for its sources to answer, however often it is planned."""
+LEAST_SECONDS = 1.0
+"""A page that is planned again has other posts, and quick sources are still asked about those."""
 
 
 def is_fresh(app: SourcesApp, ids: Sequence[str]) -> bool:
@@ -29,8 +32,8 @@ def is_fresh(app: SourcesApp, ids: Sequence[str]) -> bool:
     return all(key in checked and app.now() - checked[key] <= STALE_AFTER for key in ids)
 
 
-def gone_among(app: SourcesApp, ids: Sequence[str], subscriber_id: int | None = None) -> set[str]:
-    """Those of the posts that must not be shown. Any cost is the subscriber's.
+def gone_among(app: SourcesApp, ids: Sequence[str], subscriber_id: int | None = None, waited: float = 0) -> set[str]:
+    """Those of the posts that must not be shown. Any cost is the subscriber's, who has `waited` so many seconds.
 
     What the source has deleted or replaced is also withdrawn from the database.
     """
@@ -43,7 +46,8 @@ def gone_among(app: SourcesApp, ids: Sequence[str], subscriber_id: int | None = 
             stale[source_of(key)].append(key)
     # Some may have been withdrawn since they were chosen.
     unshowable = set(ids) - checked.keys()
-    for source, (gone, is_whole) in _ask_all(app, stale, subscriber_id).items():
+    seconds = min(SECONDS, max(SECONDS - waited, LEAST_SECONDS))
+    for source, (gone, is_whole) in _ask_all(app, stale, subscriber_id, seconds).items():
         keys = stale[source]
         if (gone is None or not is_whole) and (kind := app.sources.get(source)):
             unshowable |= {key for key in keys if now - checked[key] > kind.unchecked_at_most}
@@ -57,15 +61,17 @@ def gone_among(app: SourcesApp, ids: Sequence[str], subscriber_id: int | None = 
 
 
 def _ask_all(
-    app: SourcesApp, ids: Mapping[str, list[str]], subscriber_id: int | None
+    app: SourcesApp, ids: Mapping[str, list[str]], subscriber_id: int | None, seconds: float
 ) -> dict[str, tuple[set[str] | None, bool]]:
-    """By source, what it says is gone, and whether it had the time to check them all."""
+    """By source, what it says is gone, and whether it could check them all."""
 
     def ask(source: str) -> tuple[set[str] | None, bool]:
-        return _ask(app, source, ids[source], subscriber_id), seconds_left() > 0
+        # A limit of its own, so that one source's gap is not taken for another's.
+        with time_limit(seconds_left()):
+            return _ask(app, source, ids[source], subscriber_id), work_limits.is_whole()
 
     pool = Threads(len(app.sources))
-    with time_limit(SECONDS):
+    with time_limit(seconds):
         asked = {source: pool.submit(ask, source) for source in ids}
         pool.shutdown(wait=False)
         # A source with several servers needs a moment to hand over what the quick ones said.

@@ -38,6 +38,7 @@ class _Work:
     subscriber_id: int | None
     heavy: Semaphore = field(default_factory=lambda: Semaphore(HEAVY_AT_ONCE))
     processes: int = 0
+    has_gap: bool = False
 
 
 _work: ContextVar[_Work] = ContextVar("work")
@@ -65,6 +66,18 @@ def seconds_left() -> float:
 def whose_work() -> int | None:
     work = _work.get(None)
     return work.subscriber_id if work else None
+
+
+def note_gap() -> None:
+    """For a source that goes on without one of its servers' answers."""
+    if work := _work.get(None):
+        work.has_gap = True
+
+
+def is_whole() -> bool:
+    """Whether the work has had the time, and all its answers."""
+    work = _work.get(None)
+    return seconds_left() > 0 and not (work and work.has_gap)
 
 
 def check_time() -> None:

@@ -1,5 +1,6 @@
 """/now and /more, and the stages that every page goes through: fetch, plan, recheck, record."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
@@ -102,7 +103,9 @@ def recheck(send: Send, context: RequestContext) -> Commit:
     """A page that shows a deleted post is planned again: a post that quoted it may now deserve its place."""
     details = dict(context.details)
     page, plans = msgspec.convert(details.pop("page"), PlannedPage), details.get("plans", 1)
-    gone = gone_among(context.app, page.post_ids, context.subscriber.id)
+    began, waited = time.monotonic(), details.get("waited", 0)
+    gone = gone_among(context.app, page.post_ids, context.subscriber.id, waited)
+    details["waited"] = waited + time.monotonic() - began
     if not gone or plans >= MOST_PLANS:
         page = page.without(gone)
         return partial(send, details, structs.replace(page, unchecked=not is_fresh(context.app, page.post_ids)))

@@ -17,7 +17,7 @@ from bot.sources.http.guard import UnknownHost
 from bot.sources.mastodon.posts import Person, Status, host_of, to_post
 from bot.sources.paging import MAX_PAGES, Batch, Position, walk
 from bot.sources.source import FetchedPage, SourceError
-from bot.sources.work_limits import Threads
+from bot.sources.work_limits import Threads, note_gap
 from engine.gate import EARLIEST
 from engine.posts import Account, local_id
 from engine.revisions import Listing
@@ -120,8 +120,9 @@ class Mastodon:
                 else:
                     statuses = well_formed(answer.expect(list[Any]), Status)
                     missing.update(set(chunk) - {status.id for status in statuses if status.shown})
-        except SourceError:
-            pass
+        except SourceError as error:
+            if error.problem in ("unavailable", "throttled"):
+                note_gap()
         return missing
 
     def _is_missing(self, origin: str, number: str) -> bool:

@@ -151,6 +151,42 @@ def test_a_slow_deletion_check_is_not_waited_for_and_is_admitted(bot, hostile, c
     assert "has reached Saturn" in digest.cards.text and "couldn't check" in digest.text
 
 
+@pytest.mark.parametrize("status", [429, 502])
+def test_a_deletion_check_that_a_server_fails_is_admitted_and_vouches_for_nothing(bot, hostile, clock, status):
+    server = hostile.mastodon
+    writer = server.account("writer")
+    (bo, _), (ada, _) = (join(bot, chat_id, others=[writer.address]) for chat_id in (1, 2))
+    publish(writer.post)
+    bo.wait(hours=7)
+    clock.advance(hours=1)
+    writer.statuses[:] = [one for one in writer.statuses if "Saturn" not in one["content"]]
+    server.fault = lambda request: request.path == "/api/v1/statuses" and Reply(status)
+    assert "couldn't check" in bo.say("/now").text
+    server.fault = lambda request: None
+    clock.advance(minutes=10)
+    assert "Saturn" not in ada.say("/now").text
+
+
+def test_a_page_that_is_planned_again_does_not_wait_its_whole_time_again(bot, hostile, bluesky, clock, monkeypatch):
+    allowed, ask_all = [], recheck._ask_all
+    monkeypatch.setattr(recheck, "_ask_all", lambda *given: allowed.append(given[-1]) or ask_all(*given))
+    monkeypatch.setattr(recheck, "SECONDS", 1)
+    monkeypatch.setattr(recheck, "LEAST_SECONDS", 0.2)
+    slow, quick = hostile.mastodon.account("writer"), bluesky.account("quick.example.org")
+    bo, _ = join(bot, 1, others=[slow.address])
+    bo.say("/follow bluesky:quick.example.org")
+    publish(slow.post)
+    deleted = quick.post("NASA names a new chief for its lunar programme")
+    for number in range(8):
+        quick.post(f"nothing much today, part {number}")
+    bo.wait(hours=7)
+    bluesky.delete(deleted)
+    clock.advance(hours=1)
+    cards = bo.say("/now").cards.text
+    assert "has reached Saturn" in cards and "new chief" not in cards
+    assert allowed == [1, 0.2]
+
+
 def test_a_feed_that_always_changes_stops_at_its_cap_for_the_day(bot, hostile, clock, monkeypatch):
     monkeypatch.setattr(shares, "ACCOUNT_POSTS_A_DAY", 12)
     bo, _ = join(bot, 1, *hostile.changing(1, entries=5, words=7))

@@ -183,11 +183,13 @@ def _run(unit: Unit) -> bool:
 def _serve(prepare: Callable[[], None], pipe: Connection) -> None:
     def answer(unit: Unit) -> None:
         outcome = unit, _run(unit)
-        with writing:
+        with writing, suppress(OSError):
             pipe.send(outcome)
 
     prepare()
     writing = Lock()
-    with suppress(EOFError):
+    with suppress(EOFError, OSError):
         while True:
             Thread(target=answer, args=[pipe.recv()], daemon=True).start()
+    # The parent has gone. On a return, Pebble would write to it, and print a traceback into the log.
+    os._exit(1)

@@ -1,10 +1,20 @@
+import asyncio
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from threading import Event
 
+import psutil
 import pytest
 
 from bot.platforms import Machine, refusal
+from bot.runtime.worker import work
+from bot.runtime.worker_queue import WorkerQueue
+from engine.processes import as_child, start_process
+from tests.faults.processes import eventually
 
 ROOT = Path(__file__).parents[2]
 
@@ -54,3 +64,30 @@ def test_the_install_recipe_stops_at_one_sentence_before_pip(tmp_path):
     command = [sys.executable, "-m", "bot.platforms"]
     ran = subprocess.run(command, cwd=ROOT, env={"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
     assert (ran.returncode, ran.stderr) == (1, "Quartile runs on Linux, macOS and Windows, and this is FreeBSD.\n")
+
+
+def priority_as_on_windows():
+    """There, `os` has no `nice`, and psutil takes a class of priority."""
+    del os.nice
+    psutil.BELOW_NORMAL_PRIORITY_CLASS, asked = 0x4000, []
+    psutil.Process.nice = lambda _self, value: asked.append(value)
+    return as_child(asked.copy, niceness=10)
+
+
+def test_a_background_child_lowers_its_priority_without_os_nice():
+    assert start_process(priority_as_on_windows).result() == [0x4000]
+
+
+def test_a_worker_does_not_use_the_default_event_loop_which_psycopg_refuses_on_windows(
+    make_app, postgres_url, monkeypatch
+):
+    app, stopping = make_app(database_url=postgres_url), Event()
+    refuse = partial(pytest.fail, "The default loop was asked for.")
+    monkeypatch.setattr(asyncio.get_event_loop_policy(), "new_event_loop", refuse)
+    with ThreadPoolExecutor() as threads:
+        worker = threads.submit(work, app, stopping)
+        try:
+            eventually(lambda: worker.done() or WorkerQueue(app, "cpu").look().room)
+        finally:
+            stopping.set()
+    worker.result()

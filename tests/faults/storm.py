@@ -126,7 +126,7 @@ class Storm:
     def lose_database(self):
         """Postgres crashes. Under SQLite no file can be written, as when the disk is full."""
         self.leader()
-        # A process that cannot open its database at start-up exits and says so, which is no fault to survive.
+        # A process that starts on a full disk exits and says so, which is no fault to survive.
         for process in self.instances:
             eventually(lambda one=process: self.bot.events(one, "leading") or self.bot.events(one, "standing_by"))
         if self.worker:

@@ -1,14 +1,17 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from threading import Timer
 
 import psutil
 import pytest
+from pebble import ProcessExpired
 
 from bot.jobs.job import Unit
 from bot.runtime import children
 from bot.runtime.children import Child, start_fork_server
+from engine.processes import SPAWN, start_process
 from tests.faults.processes import eventually, is_running
 from tests.faults.waiting_job import wire_with_waiting_job
 
@@ -80,3 +83,11 @@ def test_a_stuck_unit_is_killed_and_its_neighbours_are_not(app, monkeypatch, tmp
         neighbour.result()
         child.end_spent()
         eventually(lambda: not is_running(process))
+
+
+def test_a_network_child_whose_parent_has_gone_ends_without_writing_to_it():
+    """Such a write fails, and its traceback would go into the log."""
+    ours, theirs = SPAWN.Pipe()
+    ours.close()
+    with theirs, pytest.raises(ProcessExpired):
+        start_process(partial(children._serve, time.time, theirs)).result()

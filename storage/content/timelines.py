@@ -20,7 +20,7 @@ class State(NamedTuple):
     generations: int | None
 
 
-def _shared(general_feeds: Collection[str]) -> sa.ColumnElement[bool]:
+def is_shared(general_feeds: Collection[str]) -> sa.ColumnElement[bool]:
     """From the servers that the operator chose. What any other says counts only for those who read it."""
     central = (posts.c.author.startswith(f"{source}:") for source in CENTRAL_SOURCES)
     return sa.or_(*central, posts.c.author.in_(general_feeds))
@@ -32,13 +32,13 @@ def newest_by(authors: Collection[str], most: int) -> sa.Subquery:
 
 
 def stored_before(boundary: datetime, general_feeds: Collection[str], most: int) -> sa.Subquery:
-    found = _NUMBERED.where(posts.c.stored_at < boundary, _shared(general_feeds))
+    found = _NUMBERED.where(posts.c.stored_at < boundary, is_shared(general_feeds))
     return found.order_by(posts.c.stored_at.desc(), posts.c.id).limit(most).subquery()
 
 
 def stored_since(boundary: datetime, general_feeds: Collection[str], generation: int, most: int) -> sa.Subquery:
     """The last annotated, up to that generation."""
-    found = _NUMBERED.where(posts.c.stored_at >= boundary, posts.c.generation <= generation, _shared(general_feeds))
+    found = _NUMBERED.where(posts.c.stored_at >= boundary, posts.c.generation <= generation, is_shared(general_feeds))
     return found.order_by(posts.c.generation.desc(), posts.c.id).limit(most).subquery()
 
 

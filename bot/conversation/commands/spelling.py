@@ -37,7 +37,8 @@ def check(context: RequestContext) -> Commit:
     loaded, typed, stance = context.app.models(), context.details["phrases"], context.details["stance"]
     annotate_preferences(context.app, context.subscriber.id, loaded)
     with context.app.db.connect() as connection:
-        seen = [*search.recent_entity_names(connection), *profiles.entity_names(connection, context.subscriber.id)]
+        recent = search.recent_for(context.subscriber.id, context.app.general_feeds)
+        seen = [*search.entity_names(connection, recent), *profiles.entity_names(connection, context.subscriber.id)]
     names = {
         form: Subject("entity", key, name)
         for key, name in seen

@@ -83,9 +83,10 @@ def _post_ids(context: RequestContext, link: PostLink) -> list[str]:
         if known := search.known_posts(connection, ids):
             return known
         ending = max(link.url.partition("?")[0].split("/")[-2:], key=len)
+        recent = search.recent_for(context.subscriber.id, context.app.general_feeds)
         return [
             post.original_id
-            for post in posts.by_ids(connection, search.posts_containing(connection, ending)).values()
+            for post in posts.by_ids(connection, search.posts_containing(connection, recent, ending)).values()
             if link.url in map(comparable_url, (post.url, *(one.url for one in post.links), *post.text.split()))
         ]
 

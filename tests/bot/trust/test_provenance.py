@@ -137,3 +137,15 @@ def test_a_bare_mention_on_bluesky_does_not_leave_an_account_nameless(world, blu
     world.bystander.say("/subscribe NASA, Jupiter")
     world.bystander.say("/follow bo.bsky.social")
     assert world.bystander.say("/now").cards.with_text(TRUTH).text.startswith("Cy @cy.bsky.social")
+
+
+@pytest.mark.both_databases
+def test_a_feeds_names_and_links_are_known_only_to_those_who_read_it(world, site):
+    feed, link = site.feed("Private notes"), "https://notes.example/the-plan"
+    feed.add(f"We met Zorblax Quennell in Paris today {link}")
+    other_reads(world, feed.url)
+    world.bystander.say("/subscribe NASA, Jupiter")
+    unknown = world.bystander.say("/why https://notes.example/another").text
+    assert world.bystander.say(f"/why {link}").text == unknown != world.other.say(f"/why {link}").text
+    assert "Zorblax Quennell" in str(world.other.say("/mute Zorblax Quenell"))
+    assert "Zorblax Quennell" not in str(world.bystander.say("/mute Zorblax Quenell"))

@@ -122,7 +122,7 @@ class CandidateCache:
 def _built(
     connection: sa.Connection,
     models: Models,
-    chosen: sa.Subquery | Sequence[str],
+    chosen: timelines.Chosen | Sequence[str],
     build: Callable[[Iterable[AnnotatedPost]], T],
 ) -> T:
     """What `build` makes of the chosen posts, less any that would break it."""
@@ -130,7 +130,7 @@ def _built(
     def of_ids(ids: Sequence[str]) -> T:
         return build(annotations.stream(connection, ids, models.annotator.vector_version))
 
-    ids = timelines.ids(connection, chosen) if isinstance(chosen, sa.Subquery) else chosen
+    ids = timelines.ids(connection, chosen) if isinstance(chosen, timelines.Chosen) else chosen
     return without_breakers(of_ids, ids, check=lambda: build([_PLAIN]))
 
 

@@ -12,6 +12,9 @@ from storage.content.posts import IS_COLLECTED, posts
 _ANNOTATED = sa.and_(IS_COLLECTED, posts.c.annotated_at.is_not(None))
 _NUMBERED = sa.select(posts.c.id, posts.c.generation).where(_ANNOTATED)
 
+Chosen = sa.Subquery
+"""Some posts, to hand to `state` and `ids`."""
+
 
 class State(NamedTuple):
     """Differs once any of some posts has come, gone or changed, since each change takes a new generation."""

@@ -131,7 +131,7 @@ def test_a_post_deleted_after_it_was_collected_is_not_sent(reader, x, clock):
         assert posts.by_ids(connection, [typo.key])[typo.key].text
     clock.advance(minutes=5)
     typo.deleted = True
-    x.post("ada", "NASA reaches Jupiter at last")
+    x.post("ada", "The Louvre shows its statue of Jupiter at last")
     digest = reader.next_digest()
     assert "Jupiter at last" in digest
     assert "Jupitr" not in digest

@@ -36,6 +36,7 @@ bench: knowledge
 	$(BENCH).entities_speed --spacy-python $(SPACY_PYTHON)
 	$(BENCH).segmentation
 	$(BENCH).ranking --peer affinity --peer embedding --peer svm --peer-python $(PEER_PYTHON)
+	$(BENCH).interests
 	$(BENCH).ranking_signals
 	$(BENCH).ranking_thesis
 	$(BENCH).learning_curve

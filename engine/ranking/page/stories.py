@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from engine.interests.sparse import Ints, Mask, term_ids, with_values
+from engine.interests.sparse import Ints, Mask, term_ids
 from engine.knowledge.keys import alias_key
 from engine.posts import Post
 from engine.ranking.calibration import chance, shipped_calibration
@@ -67,16 +68,13 @@ def pair_signals(candidates: Candidates, places: Ints) -> tuple[Mask, Signals]:
     alike = cosines > UNLIKE
     rows, others = np.nonzero(alike)
     ones, contents = places[rows], candidates.contents
-    words, names = (
-        (table.matrix[places] @ table.matrix.T).toarray()[alike] for table in (contents.words, contents.entities)
-    )
-    present = with_values(contents.words.matrix, np.ones(contents.words.matrix.nnz, np.float32))
+    words, names = (table.matrix[ones].multiply(table.matrix[others]) for table in (contents.words, contents.entities))
     is_multilingual = candidates.multilingual[ones] | candidates.multilingual[others]
     signals = {
         "cosine": 10 * cosines[alike],
         # One word is discounted, or two short titles would be alike by a name alone.
-        "words": 10 * words * (1 - 1 / np.maximum((present[places] @ present.T).toarray()[alike], 1)),
-        "names": 2 * names,
+        "words": 10 * words.sum(axis=1) * (1 - 1 / np.maximum(np.diff(csr_array(words).indptr), 1)),
+        "names": 2 * names.sum(axis=1),
         "one_writer": candidates.writers[ones] == candidates.writers[others],
         # The network for other languages puts posts on one subject nearer together.
         "multilingual": is_multilingual,

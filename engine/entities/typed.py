@@ -24,7 +24,9 @@ def understand(
     typed: Preference, plain: Annotation, knowledge: KnowledgeBase, senses: Senses, encoder: Encoder
 ) -> Annotation:
     """`plain` is of its label as a post. An entity that they chose is the first sense, and has all the weight."""
-    lang = "tr" if _TURKISH_LETTER.search(typed.label) else plain.lang
+    # Björk and Erdoğan are spelt so in English too.
+    is_name = plain.mentions or typed.label.istitle()
+    lang = "tr" if _TURKISH_LETTER.search(typed.label) and not is_name else plain.lang
     found = senses.as_typed(alias_key(typed.label), lang)
     if typed.label.isupper():
         # ICE is not ice.

@@ -190,7 +190,7 @@ def asked_entities(reader: Reader) -> set[str]:
 
 def is_vague(entity: Entity | Mention) -> bool:
     lone_name = entity.type == "Person" and " " not in entity.name
-    return entity.key.startswith(NIL_PREFIX) and (lone_name or entity.name.startswith("@"))
+    return entity.key.startswith(NIL_PREFIX) and (lone_name or entity.name.startswith("@") or entity.name.isdigit())
 
 
 def build_interests(reader: Reader, community: Community, knowledge: KnowledgeBase, now: datetime) -> Interests:

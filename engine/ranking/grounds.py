@@ -1,6 +1,6 @@
 """The chance that a reader wants each post, and the reasons that a card may give for it.
 
-A post can be wanted on any of six grounds. Its chance is that of the best, and each reason on its card is a ground
+A post can be wanted on several grounds. Its chance is that of the best, and each reason on its card is a ground
 that would have sufficed alone. So a card always has a reason, and never one that merely nudged its score.
 """
 
@@ -56,6 +56,9 @@ def weigh(ranking: Ranking, typed: TypedInterests, rated: Rated, tied: Mask) -> 
     shift = np.float32(BY_RATINGS) * _over_the_bar(rated, relative)
 
     liked, written = _like(rated, model.still_liked), _like_own(ranking)
+    # Several likes can point at a post that is very like none of them.
+    promising = (rated.predicted > PROMISING) & model.still_liked.any()
+    liked = liked._replace(chances=np.maximum(liked.chances, np.float32(NAME) * promising))
     liked, written = (one._replace(chances=_moved(one.chances, np.minimum(shift, 0))) for one in (liked, written))
     ruled_out = _like(rated, np.array([one.cause == "subject" for one in model.ratings], bool)).chances
     asked = typed.fits.max(axis=0, initial=0) * ((ruled_out < RULED_OUT) | (ruled_out < liked.chances))
@@ -68,6 +71,10 @@ def weigh(ranking: Ranking, typed: TypedInterests, rated: Rated, tied: Mask) -> 
 
     less = np.maximum(typed.declined, np.maximum(typed.writers < 0, _by_rejected_source(ranking, model)))
     chances = (np.maximum(subject, guess) * (1 - LESS * less)).astype(np.float32)
+    unwanted = (relative < UNWANTED) | (less >= FLOOR)
+    if not typed.asked and not tied.any() and not (chances >= FLOOR).any():
+        # With no card to rate, someone who typed nothing could never teach the bot again.
+        chances[ranking.order[~unwanted[ranking.order]][:ENOUGH]] = SAMPLE
     known = Known(
         typed.asked,
         typed.fits,
@@ -77,10 +84,9 @@ def weigh(ranking: Ranking, typed: TypedInterests, rated: Rated, tied: Mask) -> 
         names,
         tied,
     )
-    unwanted = (relative < UNWANTED) | (less >= FLOOR)
     return Grounds(
         chances,
-        (subject >= FLOOR) | (rated.predicted > PROMISING),
+        subject >= FLOOR,
         unwanted,
         typed.asked,
         typed.fits,

@@ -14,10 +14,11 @@ from engine.ranking.page.stories import MANY_TELLERS, tellers
 from engine.ranking.ranking import Ranking
 from engine.readers import Preference, Rating
 from engine.reasons import EvidenceKind, Reason
+from engine.text.phrases import Phrase
 
 SUBJECTS_NAMED, SHARERS_NAMED = 2, 2
-ABOUT = 0.7
-"""Below this chance a card claims only to be close to an interest."""
+ABOUT, ABOUT_UNSAID = 0.7, 0.9
+"""Below this chance a card claims only to be close to an interest: with its words in the post, and without."""
 LONGEST_QUOTED = 80
 _TIES = ("you_share", "you_mention", "you_follow")
 
@@ -42,19 +43,25 @@ def card_reasons(ranking: Ranking, known: Known, place: int) -> tuple[Reason, ..
         replace(one, amount=amounts.get((one.kind, one.key if one.kind[:4] != "like" else ""), 0)) for one in reasons
     ]
     reasons.sort(key=lambda reason: -reason.amount)
-    if not reasons and not ranking.interests.informed:
+    if not reasons and ranking.grounds.chances[place] >= FLOOR:
         count = tellers(ranking.candidates, np.array([place]))[0]
         reasons = [Reason("trending", 0, label=str(count)) if count >= MANY_TELLERS else Reason("sample", 0)]
     return tuple(reasons)
 
 
 def _subject(ranking: Ranking, known: Known, place: int) -> list[Reason]:
-    fits = known.fits[:, place]
-    if FLOOR <= fits.max(initial=0) < ABOUT:
-        nearest = known.asked[int(fits.argmax())]
-        return [Reason("near_asked", 0, nearest.key, nearest.label, "typed")]
-    if asked := [known.asked[at] for at in np.argsort(-fits, kind="stable")[:SUBJECTS_NAMED] if fits[at] >= ABOUT]:
+    candidates, fits = ranking.candidates, known.fits[:, place]
+    fitting = [at for at in np.argsort(-fits, kind="stable")[:SUBJECTS_NAMED] if fits[at] >= FLOOR]
+    text, language = candidates.texts[place], candidates.languages[place]
+    sure = (
+        at
+        for at in fitting
+        if fits[at] >= (ABOUT if any(Phrase(known.asked[at].label).find(text, language)) else ABOUT_UNSAID)
+    )
+    if asked := [known.asked[at] for at in sure]:
         return [Reason("entity" if one.kind == "entity" else "phrase", 0, one.key, one.label, "typed") for one in asked]
+    if fitting:
+        return [Reason("near_asked", 0, known.asked[fitting[0]].key, known.asked[fitting[0]].label, "typed")]
     leading = ranking.candidates.item(place).leading_mentions
     if named := {one.key: one.name for one in leading if one.key in known.names and not is_vague(one)}:
         keys = [key for key in known.names if key in named][:SUBJECTS_NAMED]

@@ -12,7 +12,7 @@ from engine.text.inflection import beginnings, is_akin, is_form_of
 
 BREAK = "|"
 """Stands between the parts of a searchable text, so that no phrase spans two."""
-LEAD_WORDS = 30
+LEAD_WORDS, LONGEST_ABBREVIATION = 30, 5
 SHORTEST_IN_HASHTAG, SHORTEST_REST = 5, 4
 """A word is found at the start of `#electionnight`, but "trump" is not in `#trumpet`."""
 
@@ -26,6 +26,7 @@ _SCRIPT_OR_CASE_CHANGE = regex.compile(
 _ADDRESS = re.compile(r"(?:https?://|www\.)[!-~]+|(?<![\w@.-])[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/[!-~]*", re.IGNORECASE)
 _HASHTAG = regex.compile(r"#(\w+)")
 _COMPOUND = re.compile(r"(?<!\w)\w+(?:[-.']\w+)+")
+_NUMBERED = re.compile(r"\b([a-z]{3,})\d+\b")
 _JOINER = re.compile(r"[-.']")
 # The dots of U.S., and the apostrophe of "don't", which is not about Don.
 _SILENT = re.compile(r"\.(?<=\b[^\W\d]\.)(?=[^\W\d]\b)|'(?<=n')(?=t\b)")
@@ -44,6 +45,7 @@ def searchable(text: str) -> str:
     lead = _words(first)
     parts = [lead[:LEAD_WORDS], [*lead[LEAD_WORDS:], *_words(rest)]]
     parts += [[_JOINER.sub("", compound)] for compound in _COMPOUND.findall(folded)]
+    parts += [[name] for name in _NUMBERED.findall(folded)]
     for tag in _HASHTAG.findall(text) if "#" in text else ():
         parts += [words_of(_SCRIPT_OR_CASE_CHANGE.sub(" ", tag)), [f"#{_folded(tag)}"]]
     # The mark after the lead is no break: a phrase may run on over the end of a line.
@@ -61,6 +63,8 @@ class Phrase:
     def __init__(self, typed: str) -> None:
         self.words = words_of(typed)
         self._is_turkish = bool(re.search("[çğışöüÇĞİŞÖÜ]", typed))
+        # AIDS is no plural.
+        self._is_bare = typed.isupper() and typed.isascii() and len(typed) <= LONGEST_ABBREVIATION
         self._joined = "".join(self.words)
         starts = [sorted(beginnings(word)) for word in self.words]
         self._starts = [f" {start}" for options in starts[:1] for start in options] + [f"#{self._joined}"]
@@ -82,6 +86,8 @@ class Phrase:
         for match in self._pattern.finditer(text):
             pairs = list(zip(self.words, match.groups(), strict=True))
             forms = [is_form_of(word, other, is_turkish, compound) for word, other in pairs]
+            if self._is_bare and any(len(other) < len(word) for word, other in pairs):
+                continue
             if all(same or is_akin(*pair) for same, pair in zip(forms, pairs, strict=True)):
                 yield Found(match.start() < lead_end, all(word == other for word, other in pairs), not all(forms))
         if compound and (place := text.find(f" {self._joined} ")) >= 0:

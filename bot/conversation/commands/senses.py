@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from bot.conversation.commands.preferences import Subject, drop, put, subject_of
 from bot.conversation.turn import Turn
+from engine.annotations import Sense
 from engine.knowledge.keys import split_key
 from engine.readers import Preference
 from storage.people import preferences
@@ -18,7 +19,7 @@ def choices(turn: Turn, subject: Subject) -> list[Choice]:
     typed = _typed(turn, subject.tag)
     senses = typed.annotation.senses if typed and typed.annotation else ()
     return [
-        Choice(split_key(sense.key)[1], f"sense {subject.tag} {number}")
+        Choice(_name(sense), f"sense {subject.tag} {number}")
         for number, sense in enumerate(senses)
         if len(senses) > 1 and sense.key != subject.key
     ]
@@ -39,9 +40,14 @@ def choose(turn: Turn, data: str) -> None:
     if typed and (chosen := {str(place): sense for place, sense in enumerate(senses)}.get(number)):
         drop(turn, subject_of(typed))
         put(turn, Subject("entity", chosen.key, typed.label), "more")
-        turn.say("sense.chosen", name=typed.label, meaning=split_key(chosen.key)[1])
+        turn.say("sense.chosen", name=typed.label, meaning=_name(chosen))
     else:
         turn.confirm(turn.words("interests.gone"))
+
+
+def _name(sense: Sense) -> str:
+    title = split_key(sense.key)[1]
+    return title if title.endswith(")") or not sense.description else f"{title} ({sense.description})"
 
 
 def _typed(turn: Turn, tag: str) -> Preference | None:

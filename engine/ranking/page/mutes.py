@@ -10,6 +10,7 @@ from engine.knowledge.keys import alias_key
 from engine.ranking.pool import Candidates
 from engine.readers import Preference
 from engine.text.casing import fold
+from engine.text.function_words import FUNCTION_WORDS
 from engine.text.links import as_site, site_of
 from engine.text.phrases import Phrase
 from engine.text.tokens import URL
@@ -37,6 +38,11 @@ def _containing(typed: str, candidates: Candidates) -> Mask:
     if phrase.words:
         for place in phrase.possible(candidates.texts):
             found[place] = phrase.is_in(candidates.texts[place], candidates.languages[place])
+        if typed.isupper() and fold(typed) in FUNCTION_WORDS["en"]:
+            # Nobody mutes US or WHO to be rid of "us" and "who".
+            capitals = re.compile(rf"\b{re.escape(typed)}\b")
+            for place in np.flatnonzero(found).tolist():
+                found[place] = bool(capitals.search(candidates.item(place).post.content.replace(".", "")))
     elif sign := fold(typed).strip():
         # Emoji and signs are not in the prepared texts.
         for place in range(len(candidates)):

@@ -12,7 +12,7 @@ from engine.interests.languages import wanted_languages
 from engine.interests.sparse import Floats, Mask, ints
 from engine.posts import Account
 from engine.ranking.calibration import FLOOR
-from engine.ranking.page.exploring import explorations
+from engine.ranking.page.exploring import biggest_story
 from engine.ranking.page.mutes import muted
 from engine.ranking.page.stories import Stories, same_event, story_keys
 from engine.ranking.pool import Candidates
@@ -248,14 +248,14 @@ class _Selection:
         weakest = min(reversed(self._picked), key=lambda place: self._grounds.chances[place])
         if is_full and self._grounds.chances[weakest] >= SURE:
             return {}
-        for place, reason in explorations(self._ranking, self._allowed & ~self._eligible):
-            if self._is_new(place):
-                if is_full:
-                    self._picked.remove(weakest)
-                    self._made_room = True
-                self._picked.append(place)
-                return {place: reason}
-        return {}
+        story = biggest_story(self._candidates, self._allowed & ~self._eligible & ~self._grounds.unwanted)
+        if not story or not self._is_new(story[0]):
+            return {}
+        if is_full:
+            self._picked.remove(weakest)
+            self._made_room = True
+        self._picked.append(story[0])
+        return {story[0]: Reason("trending", 0, label=str(story[1]))}
 
     def _card(self, place: int) -> Pick:
         candidate, terms = self._candidates[place], tuple(self._ranking.terms(place))

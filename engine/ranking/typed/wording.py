@@ -10,14 +10,12 @@ from engine.annotations import Sense
 from engine.interests.sparse import Mask
 from engine.ranking.pool import Candidates
 from engine.text.function_words import FUNCTION_WORDS
-from engine.text.phrases import Phrase, words_of
+from engine.text.phrases import LONGEST_ABBREVIATION, Phrase, words_of
 
 _FUNCTION_WORDS = FUNCTION_WORDS["en"] | FUNCTION_WORDS["tr"]
-_PADDING = re.compile(
-    r"^(?:the|an?) +(?=\S)|(?<=\S)(?<!fake) +(?:news|updates|stuff|haberleri|gündemi)$", re.IGNORECASE
-)
+_ARTICLE = re.compile(r"^the +(?=\S)", re.IGNORECASE)
+_NEWS = re.compile(r"(?<=\S)(?<!fake) +(?:news|updates|stuff|haberleri|gündemi)$")
 _NUMBERS = {"one": "1", "two": "2", "three": "3"}
-LONGEST_ABBREVIATION = 5
 
 
 class Wording(NamedTuple):
@@ -38,7 +36,8 @@ def spellings(label: str, sense: Sense | None) -> list[str]:
     # A title that needs a qualifier is no name alone: someone who types "golang" does not want every "go".
     titles = [title for title in sense.titles if not title.endswith(")")] if sense else []
     distinct: dict[tuple[str, ...], str] = {}
-    for name in (_PADDING.sub("", name) for name in (label, *titles)):
+    # Fox News is not news of foxes.
+    for name in (_ARTICLE.sub("", name) for name in (label if sense else _NEWS.sub("", label), *titles)):
         distinct.setdefault(tuple(words_of(name)), name)
     return list(distinct.values())
 

@@ -98,6 +98,10 @@ def test_pages_go_through_the_top_quartile_once_and_then_end():
         ("trump", "A #trumpet solo", {}, False),
         ("don", "I don't know", {}, False),
         ("US", "The U.S. Senate", {}, True),
+        ("US", "Tell us more", {}, False),
+        ("AIDS", "An aid convoy", {}, False),
+        ("NBA", "the nba finals", {}, True),
+        ("covid", "Covid19 is back", {}, True),
         ("C++", "Written in C", {}, False),
         ("C++", "Written in C++20 and C++", {}, True),
         ("covid", "#COVID19 is back", {}, True),
@@ -261,6 +265,12 @@ def test_only_not_this_subject_cancels_a_typed_interest(cause, cards):
     assert len(ids(select_page(ranking))) == cards
 
 
+def test_someone_who_only_rates_always_gets_something_to_rate():
+    reader = me(ratings=[rated(post(f"a{n}", topic="space"), 2) for n in range(4)])
+    page = select_page(rank(reader, [*noise(20, "food"), *noise(20, "music")]))
+    assert [card.reasons[0].kind for card in page.cards] == ["sample"] * 3
+
+
 def test_not_this_source_drops_the_source_and_keeps_the_subject():
     dislike = rated(post("feed:poor", topic="space"), 0, cause="source")
     poor, good = post("feed:poor", topic="space"), post("feed:good", topic="space")
@@ -274,6 +284,9 @@ def test_not_this_source_drops_the_source_and_keeps_the_subject():
         ("Earbuds are 30% off today …", "music", False),
         ("Wordle hints and answers for Friday …", "music", False),
         ("Earbuds are 30% off today …", "music deals", True),
+        ("Shop workers win pay deal after strike …", "music", True),
+        ("Minister hints at answer to proposal …", "music", True),
+        ("Earbuds are 30% off today …", "music dealers", False),
         ("Label deals a blow to streaming, and wins $5 million …", "music", True),
     ],
 )

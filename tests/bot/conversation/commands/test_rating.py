@@ -95,7 +95,7 @@ def test_the_options_lessen_or_mute_an_entity_or_the_writer(ada, cards):
 
 def test_why_lists_terms_that_add_up_to_the_score(ada, cards):
     [plain] = ada.say("/why", reply_to=cards[0])
-    assert plain.text.startswith("I sent it because you ")
+    assert plain.text.startswith("Why I sent it: you ")
     title, *lines = ada.press(plain, "Show the score").text.replace("−", "-").splitlines()
     assert len(lines) > 2
     assert sum(float(line.split()[0]) for line in lines) == pytest.approx(float(title.split()[-1]), abs=0.06)

@@ -62,6 +62,8 @@ def test_names_match_by_alias_and_ending_in_the_readers_language_and_nothing_pad
     assert headlines(replies.cards) == set(list(links)[:3])
     assert "Why: you asked for postgres" in replies.cards.with_text("PostgreSQL").text
     assert "Nothing new on beekeeping." in replies.with_text("Your digest").text
+    assert len(bot.person(3).say("/subscribe postgres, Björk").cards) == 1
+    assert len(bot.person(4).say("/subscribe postgres, Erdoğan").cards) == 1
     assert starts(bot.person(2, "tr").say("/subscribe deprem").cards) == {"Depremde"}
 
     assert "isn't in one of your languages" in ada.say(f"/why {links[TURKISH.splitlines()[2]]}").text

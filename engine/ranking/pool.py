@@ -105,7 +105,7 @@ class Pool:
         for copy in copies:
             best.setdefault(copy.original_id, copy)
         best |= _most_believable([copy for copy in copies if not is_central(copy.original_id)])
-        self._kept = kept = list(best.values())
+        self.kept = kept = list(best.values())
         self.rows = {key: row for row, key in enumerate(best)}
         self.ids = np.array(list(best), object)
         self.texts = [one.text for one in kept]
@@ -139,8 +139,8 @@ class Pool:
         return len(self.ids)
 
     def item(self, row: int) -> AnnotatedPost:
-        item = _decode(self._kept[row].packed)
-        vector, fine_vector = self._kept[row].vectors
+        item = _decode(self.kept[row].packed)
+        vector, fine_vector = self.kept[row].vectors
         return AnnotatedPost(item.post, replace(item.annotation, vector=vector, fine_vector=fine_vector))
 
     def seen_by(self, accounts: Collection[str] | None = None, since: datetime | None = None) -> "Candidates":
@@ -261,6 +261,11 @@ class Candidates:
     @cached_property
     def from_feed(self) -> Mask:
         return np.array([source_of(account.key) == "feed" for account in self.accounts], bool)[self.writers]
+
+    def quoted_in(self, place: int) -> int | None:
+        """The place of the quote that is all that the pool has of this post, if that is so."""
+        kept = self.pool.kept[self.rows[place]]
+        return self.find(kept.id) if kept.copy == QUOTED else None
 
     def item(self, place: int) -> AnnotatedPost:
         return self.pool.item(self.rows[place])

@@ -119,7 +119,7 @@ class _Selection:
         self._eligible = self._allowed & (self._grounds.chances >= FLOOR) & (ranking.scores >= self._cut())
         self._picked: list[int] = []
         self._passed_over: dict[int, Verdict] = {}
-        self._queue: list[int] = ranking.order[self._eligible[ranking.order]].tolist()
+        self._queue = list(dict.fromkeys(map(self._as_shown, ranking.order[self._eligible[ranking.order]].tolist())))
         self._made_room = False
         self._fill()
         self._explored = self._explore() if explore and len(self._picked) + 1 >= EXPLORING_FROM <= size else {}
@@ -148,6 +148,11 @@ class _Selection:
         if not self._eligible[place]:
             return Verdict("below_quartile")
         return self._passed_over.get(place, Verdict("later_page" if self._is_new(place) else "same_story"))
+
+    def _as_shown(self, place: int) -> int:
+        """A friend's quote shows their comment and the quoted post, so it takes that post's place."""
+        quote = self._candidates.quoted_in(place)
+        return quote if quote is not None and self._allowed[quote] and self._grounds.chances[quote] >= FLOOR else place
 
     def _fill(self) -> None:
         """Gives each typed interest its turn before any gets more. What the reader did not type takes one turn too."""

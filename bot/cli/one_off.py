@@ -30,7 +30,7 @@ from bot.windows import CANDIDATE_AGE, FRIEND_POSTS, OWN_POSTS
 from bot.wiring import open_app
 from engine.errors import InputError
 from engine.posts import Account, Post, source_of
-from storage.content import accounts, annotations, posts
+from storage.content import annotations, posts
 from storage.database.scratch import clear_leftovers, scratch_folder
 from storage.people import interests, subscribers, ties, visitors
 
@@ -129,7 +129,9 @@ def _gathered(settings: Settings, name: str, archive: Archive | None, also_tried
             if not archive and (error := errors.get(profile.account.key)):
                 raise InputError(f"Cannot read {name}: {error}")
             with app.db.connect() as connection:
-                follows = list(accounts.by_keys(connection, ties.of(connection, subscriber.id)["follows"]).values())
+                follows = list(
+                    ties.accounts_for(connection, subscriber.id, ties.of(connection, subscriber.id)["follows"]).values()
+                )
                 feeds = (feed.key for feed in app.general_feeds)
                 friends = interests.friends_of(connection, subscriber.id)
                 read = {profile.account.key, *friends, *(account.key for account in follows), *feeds}

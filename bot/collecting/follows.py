@@ -8,7 +8,7 @@ from bot.collecting import health
 from bot.sources.registry import SourcesApp, is_free, source_for
 from bot.sources.source import SourceError
 from engine.posts import Account, source_of
-from storage.content import accounts, collection_times, demand
+from storage.content import collection_times, demand
 from storage.people import subscribers, ties
 
 log = structlog.get_logger()
@@ -21,7 +21,11 @@ def refresh_follows(app: SourcesApp, subscriber_id: int) -> bool:
     """Read whom the subscriber's accounts follow, on the free sources. Says whether that has changed."""
     with app.db.connect() as connection:
         tied = ties.of(connection, subscriber_id)
-        own = accounts.by_keys(connection, tied["own"]) if demand.readers_among(connection, [subscriber_id]) else {}
+        own = (
+            ties.accounts_for(connection, subscriber_id, tied["own"])
+            if demand.readers_among(connection, [subscriber_id])
+            else {}
+        )
     found: dict[str, Account] = {}
     # A list that is hidden or cannot be read now says nothing about who was unfollowed.
     unknown, retry = set(), False

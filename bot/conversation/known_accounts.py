@@ -13,7 +13,7 @@ def known_accounts(turn: Turn) -> dict[str, Account]:
     tied = ties.of(turn.connection, turn.id)
     feeds = {feed.key: feed for feed in turn.app.general_feeds}
     keys = [*tied["own"], *tied["chosen"], *tied["dropped"], *interests.friends_of(turn.connection, turn.id), *feeds]
-    return feeds | accounts.by_keys(turn.connection, keys)
+    return feeds | ties.accounts_for(turn.connection, turn.id, keys)
 
 
 def accounts_named(turn: Turn, typed: str, strangers: bool = False, loosely: bool = False) -> list[Account]:

@@ -19,7 +19,7 @@ accounts = sa.Table(
     sa.Column("lower_handle", Text, nullable=False, index=True),
     sa.Column("name", Text, nullable=False),
     sa.Column("url", Text, nullable=False),
-    # Named only by an upload or by another server, which anyone can forge. The first word from a source replaces it.
+    # Known only from an upload or another server, which anyone can forge, so the row says no more than its key does.
     sa.Column("claimed", sa.Boolean, nullable=False, default=False),
 )
 _NAMES = ("handle", "lower_handle", "name", "url")
@@ -74,11 +74,13 @@ def add_unknown(connection: sa.Connection, seen: Iterable[Account]) -> None:
 
 
 def add_claimed(connection: sa.Connection, uploaded: Iterable[Account]) -> None:
+    """Record the keys alone: all subscribers share these rows."""
     uploaded = list(map(bounded_account, uploaded))
     # A feed with a shortened key can be read only at its `url`, which that key proves.
     moved = (one for one in uploaded if source_of(one.key) == "feed" and feed_address(one) != local_id(one.key))
     insert_new(connection, accounts, _rows(Account(one.key, "", url=one.url) for one in moved))
-    insert_new(connection, accounts, [{**row, "claimed": True} for row in _rows(uploaded)])
+    nameless = _rows(Account(one.key, "") for one in uploaded)
+    insert_new(connection, accounts, [{**row, "claimed": True} for row in nameless])
 
 
 def _matching(

@@ -42,7 +42,8 @@ def uploads(connection: sa.Connection, subscriber_id: int) -> tuple[set[str], in
 
 def length_of_accounts(connection: sa.Connection, subscriber_id: int) -> int:
     theirs = accounts.c.key.in_(sa.select(ties.c.account).filter_by(subscriber_id=subscriber_id))
-    return _length(connection, theirs, accounts.c.key, accounts.c.handle, accounts.c.name, accounts.c.url)
+    claims = _length(connection, ties.c.subscriber_id == subscriber_id, ties.c.handle, ties.c.name, ties.c.url)
+    return claims + _length(connection, theirs, accounts.c.key, accounts.c.handle, accounts.c.name, accounts.c.url)
 
 
 def _length(connection: sa.Connection, condition: sa.ColumnElement[bool], *columns: sa.Column[Any]) -> int:
@@ -67,9 +68,10 @@ def has_posts(connection: sa.Connection, subscriber_id: int, authors: Collection
 
 def own_handles(connection: sa.Connection) -> dict[int, list[str]]:
     """By subscriber."""
-    query = sa.select(ties.c.subscriber_id, accounts.c.handle).join(accounts, accounts.c.key == ties.c.account)
+    shown = sa.case((accounts.c.claimed & (ties.c.handle != ""), ties.c.handle), else_=accounts.c.handle)
+    query = sa.select(ties.c.subscriber_id, shown).join(accounts, accounts.c.key == ties.c.account)
     found = defaultdict(list)
-    for subscriber_id, handle in connection.execute(query.where(ties.c.role == "own", accounts.c.handle != "")):
+    for subscriber_id, handle in connection.execute(query.where(ties.c.role == "own", shown != "")):
         found[subscriber_id].append(f"@{handle}")
     return dict(found)
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from engine.gate import bounded_account
 from engine.posts import Account
 from storage.content import accounts
 from storage.database.schema import Key, Text, chunks, insert_new, metadata, subscriber_column
@@ -19,16 +20,38 @@ ties = sa.Table(
     subscriber_column(primary_key=True),
     sa.Column("role", Text, primary_key=True),
     sa.Column("account", Key, primary_key=True, index=True),
+    # What this subscriber's upload calls the account, which stands until its source names it.
+    sa.Column("handle", Text, nullable=False, server_default=sa.text("''")),
+    sa.Column("name", Text, nullable=False, server_default=sa.text("''")),
+    sa.Column("url", Text, nullable=False, server_default=sa.text("''")),
 )
 
 
 def add(
     connection: sa.Connection, subscriber_id: int, role: Role, tied: Iterable[Account], *, claimed: bool = False
 ) -> None:
-    """`claimed` is for accounts whose names did not come straight from their source."""
+    """`claimed` is for accounts whose names did not come straight from their source. They stay with the tie."""
     tied = list(tied)
     (accounts.add_claimed if claimed else accounts.add_unknown)(connection, tied)
-    insert_new(connection, ties, [{"subscriber_id": subscriber_id, "role": role, "account": one.key} for one in tied])
+    claims = (bounded_account(one) if claimed else Account(one.key, "") for one in tied)
+    rows = ({"account": one.key, "handle": one.handle, "name": one.name, "url": one.url} for one in claims)
+    insert_new(connection, ties, [{"subscriber_id": subscriber_id, "role": role, **row} for row in rows])
+
+
+def accounts_for(connection: sa.Connection, subscriber_id: int, keys: Iterable[str]) -> dict[str, Account]:
+    """Accounts by key as this subscriber knows them: named by their source, or else by the subscriber's own upload."""
+    keys, shared = set(keys), accounts.accounts
+    query = sa.select(ties.c.account, ties.c.handle, ties.c.name, ties.c.url).filter_by(subscriber_id=subscriber_id)
+    query = query.join(shared, shared.c.key == ties.c.account).where(shared.c.claimed).order_by(ties.c.role)
+    trusted = accounts.by_keys(connection, keys, trusted=True)
+    hearsay = accounts.by_keys(connection, keys - trusted.keys())
+    # A bare key says only that somebody has uploaded it.
+    known = trusted | {key: one for key, one in hearsay.items() if one.handle}
+    for chunk in chunks(hearsay):
+        for row in connection.execute(query.where(ties.c.account.in_(chunk))):
+            if row.handle or row.name or row.account not in known:
+                known[row.account] = Account(*row)
+    return known
 
 
 def remove(connection: sa.Connection, subscriber_id: int, role: Role, keys: Iterable[str]) -> None:

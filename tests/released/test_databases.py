@@ -27,8 +27,14 @@ REQUEST_KINDS = {
 }
 
 
-def as_migrated(table, row):
+def as_migrated(table, row, before):
     """Where today's schema keeps an old row, and with what values. Each change that a migration means goes here."""
+    claimed = {one["key"]: one for one in before["accounts"] if one["claimed"]}
+    if table == "accounts" and row["claimed"]:
+        assert any(tie["account"] == row["key"] for tie in before["ties"])
+        return table, row | dict.fromkeys(("handle", "lower_handle", "name", "url"), "")
+    if table == "ties" and row["account"] in claimed:
+        return table, row | {name: claimed[row["account"]][name] for name in ("handle", "name", "url")}
     return table, row
 
 
@@ -81,7 +87,7 @@ def holds(new, old):
 def assert_whole(before, url):
     assert {row["kind"] for row in before["errands"]} == REQUEST_KINDS
     after, declared = rows_in(url), all_tables().tables
-    for name, old in (as_migrated(name, row) for name, rows in before.items() for row in rows):
+    for name, old in (as_migrated(name, row, before) for name, rows in before.items() for row in rows):
         key = [column.name for column in declared[name].primary_key if column.name in old]
         matches = [new for new in after[name] if all(new[part] == old[part] for part in key) and holds(new, old)]
         assert matches, f"{name} has lost or changed {old}"

@@ -18,7 +18,7 @@ from engine.knowledge.keys import dbpedia_url, wikipedia_url
 from engine.posts import local_id, source_of
 from engine.readers import Rating
 from engine.reasons import Interest
-from storage.content import accounts, posts
+from storage.content import posts
 from storage.people import interests, preferences, ratings, ties
 from storage.people.subscribers import Subscriber
 
@@ -57,7 +57,7 @@ def encode(document: export_format.Document, compact: bool = False) -> bytes:
 
 def describe(app: ChatApp, connection: sa.Connection, subscriber: Subscriber) -> export_format.Document:
     tied, ranks = ties.of(connection, subscriber.id), interests.friends_of(connection, subscriber.id)
-    known = accounts.by_keys(connection, set(ranks).union(*tied.values()))
+    known = ties.accounts_for(connection, subscriber.id, set(ranks).union(*tied.values()))
     schedule = subscriber.zone, subscriber.local_time, subscriber.weekdays
     own, liked = (
         posts.newest(connection, posts.uploaded_by(subscriber.id, role), export_format.MOST_POSTS)

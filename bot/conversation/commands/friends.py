@@ -18,7 +18,6 @@ from bot.sources.archive.reader import OWNER_PREFIXES
 from engine.posts import Account, source_of
 from engine.text.casing import fold
 from engine.text.links import web_link
-from storage.content import accounts
 from storage.people import erasure, interests, preferences, ties
 from storage.people.dialogues import Choice
 
@@ -140,7 +139,7 @@ def unfollow(turn: Turn, typed: str) -> None:
 
 
 def drop(turn: Turn, key: str) -> None:
-    account = (known_accounts(turn) | accounts.by_keys(turn.connection, [key])).get(key, Account(key, ""))
+    account = (known_accounts(turn) | ties.accounts_for(turn.connection, turn.id, [key])).get(key, Account(key, ""))
     if key in ties.of(turn.connection, turn.id)["own"]:
         erasure.disown(turn.connection, turn.id, key, OWNER_PREFIXES)
         turn.say("friends.disowned", name=account.label)

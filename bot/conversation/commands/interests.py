@@ -17,8 +17,7 @@ from engine.knowledge.keys import display_name, wikipedia_url
 from engine.readers import Preference, Stance
 from engine.reasons import Interest
 from engine.text.casing import fold
-from storage.content import accounts
-from storage.people import interests, preferences
+from storage.people import interests, preferences, ties
 from storage.people.dialogues import Choice
 
 PAGE = 10
@@ -141,7 +140,9 @@ def _show_entry(turn: Turn, entry: Entry) -> None:
     lines = [words.text("evidence.typed")]
     if interest:
         title += [words(f"type.{interest.type}"), words("interests.weight", weight=words.decimal(interest.weight))]
-        friends = accounts.by_keys(turn.connection, (one.key for one in interest.evidence if one.kind == "friend"))
+        friends = ties.accounts_for(
+            turn.connection, turn.id, (one.key for one in interest.evidence if one.kind == "friend")
+        )
         names = {key: account.label for key, account in friends.items()}
         names |= {
             one.key: turn.title(one.key, display_name(one.key)) for one in interest.evidence if one.kind == "related"
@@ -181,7 +182,7 @@ def draw(context: RequestContext) -> Commit:
         stated = preferences.of(connection, subscriber_id)
         liked = [one for one in _visible(interests.top(connection, subscriber_id), stated) if one.weight > 0]
         ranks = interests.friends_of(connection, subscriber_id)
-        friends = {key: account.label for key, account in accounts.by_keys(connection, ranks).items()}
+        friends = {key: account.label for key, account in ties.accounts_for(connection, subscriber_id, ranks).items()}
     you, title = words.text("picture.you"), context.app.titles.in_language(words.language)
     nodes = [
         Node(one.label, "Thing", 1.0, {you: 1.0}) for one in stated if (one.kind, one.stance) == ("phrase", "more")

@@ -6,7 +6,8 @@ from bot.conversation.turn import Turn
 from bot.digests.page import PlannedPage
 from bot.messages import Span
 from bot.sources.orders import FRESH
-from storage.content import accounts, collection_times, cursors
+from storage.content import collection_times, cursors
+from storage.people import ties
 
 NAMED = 3
 
@@ -19,7 +20,7 @@ def describe_missing(turn: Turn, page: PlannedPage) -> list[list[Span]]:
     read = {one.account for one in states if one.fetched_at and page.planned_at - FRESH < one.fetched_at}
     if not (keys := [key for key in keys if key not in read]):
         return lines
-    names = [shorten(one.label, 40) for one in accounts.by_keys(turn.connection, keys[:NAMED]).values()]
+    names = [shorten(one.label, 40) for one in ties.accounts_for(turn.connection, turn.id, keys[:NAMED]).values()]
     if others := len(keys) - len(names):
         names.append(turn.words.text("digest.unread_others", number=others))
     is_spent = shares.posts_left(turn.connection, turn.id, turn.now) <= 0

@@ -121,7 +121,7 @@ class XSource:
 
     def fetch(self, account: Account, cursor: str, since: datetime, limit: int) -> Iterator[FetchedPage]:
         if not parsing.has_id(account.key):
-            raise SourceError("not_found", f"The id of @{account.handle} is not known.")
+            raise SourceError("not_found", f"The id of {account.label} is not known.")
         timeline, left = Timeline.read(cursor), max(limit, SMALLEST_PAGE)
         for start in (timeline.top, *timeline.gaps_since(since)):
             gap: Gap | None = start

@@ -22,8 +22,8 @@ REBUILD_EVERY = timedelta(days=1)
 _RETRY = timedelta(minutes=10)
 POSTS_WAITED_FOR = 4_000
 """Of one subscriber's posts and candidates, so many are annotated in steps before their page is ranked."""
-STEP = 200
-"""A few seconds of work, after which others have their turn."""
+STEP = 50
+"""Half a second of work, after which others have their turn."""
 
 
 def annotate_step(app: DigestsApp, subscriber_id: int) -> int:
@@ -45,7 +45,7 @@ def current_reader(app: DigestsApp, subscriber_id: int, loaded: Models) -> tuple
     with app.db.connect() as connection:
         tied, read = _accounts(app, connection, subscriber_id)
         needed = annotations.needed_by(connection, subscriber_id, read | tied["own"], app.now() - CANDIDATE_AGE)
-    _annotate(app, needed, 2 * STEP)
+    _annotate(app, needed, 8 * STEP)
     annotate_preferences(app, subscriber_id, loaded)
     with app.db.connect() as connection:
         reader = load_reader(connection, subscriber_id, tied, loaded.annotator.vector_version)

@@ -26,6 +26,7 @@ from bot.settings import Settings
 from bot.tuning import keep_heap_small, tune_process
 from engine.processes import SPAWN, as_child, start_process
 from storage.database.connection import connect
+from storage.database.yielding import yield_to_others
 
 # Units take seconds. One that takes this long is stuck.
 LONGEST_UNIT_SECONDS = 900
@@ -108,7 +109,9 @@ class Child:
 
     def __init__(self, app: RuntimeApp, executor: Executor, urgent: bool) -> None:
         kind = _CpuProcess if executor == "cpu" else _NetworkProcess
-        self._start = partial(kind, partial(_prepare, app.wire, app.settings), 0 if urgent else BACKGROUND_NICENESS)
+        self._start = partial(
+            kind, partial(_prepare, app.wire, app.settings, urgent), 0 if urgent else BACKGROUND_NICENESS
+        )
         self._shortest_idle = 45 if urgent else 5
         self._current: _CpuProcess | _NetworkProcess | None = None
         self._units_in: Counter[_CpuProcess | _NetworkProcess] = Counter()
@@ -160,7 +163,7 @@ class Child:
 # The rest runs in the child.
 
 
-def _prepare(wire: Callable[[App], RuntimeApp], settings: Settings) -> None:
+def _prepare(wire: Callable[[App], RuntimeApp], settings: Settings, urgent: bool) -> None:
     global _child_app
     tune_process()
     keep_heap_small()
@@ -168,7 +171,10 @@ def _prepare(wire: Callable[[App], RuntimeApp], settings: Settings) -> None:
     # Most units need it, and two threads that both import it for the first time can see it half made.
     import_module("numpy")
     # The parent has migrated the database.
-    _child_app = wire(App(settings, connect(settings.database), system_clock, ExitStack()))
+    database = connect(settings.database)
+    if not urgent:
+        yield_to_others(database)
+    _child_app = wire(App(settings, database, system_clock, ExitStack()))
 
 
 def _run(unit: Unit) -> bool:

@@ -24,6 +24,7 @@ from storage.people.dialogues import Choice
 from storage.people.subscribers import Subscriber
 
 MOST_PLANS = 5
+POSTS_A_NOTICE = 200
 Send = Callable[[dict[str, Any], PlannedPage, Turn], None]
 """Records a page and queues its messages, given its request's details."""
 
@@ -76,7 +77,7 @@ def read_on(app: DigestsApp, subscriber: Subscriber, kind: str, details: dict[st
         return None
 
     def commit(turn: Turn) -> Next:
-        if kind != DAILY.name:
+        if kind != DAILY.name and left + done > POSTS_A_NOTICE and not done % POSTS_A_NOTICE:
             turn.progress(turn.words("digest.reading", count=left))
         return Next(kind, details | {"annotated": done + STEP})
 

@@ -154,5 +154,5 @@ def test_more_follows_than_one_statement_takes_can_be_read(world):
         rows = sa.select(
             subscriber.id, sa.literal("follows"), sa.literal("file:").concat(sa.cast(numbers.c.n, sa.Text))
         )
-        connection.execute(ties.ties.insert().from_select(ties.ties.c.keys(), rows))
+        connection.execute(ties.ties.insert().from_select(["subscriber_id", "role", "account"], rows))
     assert "file:ada" in current_reader(world.app, subscriber.id, world.app.models())[1]

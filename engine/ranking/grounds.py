@@ -90,7 +90,7 @@ def weigh(ranking: Ranking, typed: TypedInterests, rated: Rated, tied: Mask) -> 
         unwanted,
         typed.asked,
         typed.fits,
-        partial(card_reasons, ranking, known),
+        partial(card_reasons, known),
     )
 
 

@@ -28,8 +28,8 @@ class Grounds(NamedTuple):
     asked: Sequence[Preference]
     fits: Floats
     """For each of `asked`, the chance that the candidate is about it."""
-    reasons: Callable[[int], tuple[Reason, ...]]
-    """What a card may say for the candidate in this place."""
+    reasons: Callable[["Ranking", int], tuple[Reason, ...]]
+    """It must not hold the ranking: a cycle would keep every page's arrays until the collector came."""
 
 
 class Ranking(ABC):
@@ -50,6 +50,10 @@ class Ranking(ABC):
     def order(self) -> Ints:
         """Places of the candidates, best first. The newer of two equals wins."""
         return np.lexsort((-self.candidates.appeared_at, -self.scores)).astype(np.int32)
+
+    def reasons(self, place: int) -> tuple[Reason, ...]:
+        """What a card may say for this candidate."""
+        return self.grounds.reasons(self, place)
 
     def terms(self, place: int) -> list[Reason]:
         """All terms of a candidate's score, largest first. They add up to it."""

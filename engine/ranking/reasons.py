@@ -35,7 +35,7 @@ class Known(NamedTuple):
     tied: Mask
 
 
-def card_reasons(ranking: Ranking, known: Known, place: int) -> tuple[Reason, ...]:
+def card_reasons(known: Known, ranking: Ranking, place: int) -> tuple[Reason, ...]:
     terms = [term for term in ranking.terms(place) if term.amount > 0]
     amounts = {(term.kind, term.key): term.amount for term in terms}
     reasons = [*_subject(ranking, known, place), *_source(ranking, known, place, terms)]

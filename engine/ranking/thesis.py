@@ -32,8 +32,8 @@ class ThesisRanking(Ranking):
     def grounds(self) -> Grounds:
         """The thesis has no chances: any post with a positive score will do."""
 
-        def reasons(place: int) -> tuple[Reason, ...]:
-            return tuple(term for term in self.terms(place)[:2] if term.amount > 0)
+        def reasons(ranking: Ranking, place: int) -> tuple[Reason, ...]:
+            return tuple(term for term in ranking.terms(place)[:2] if term.amount > 0)
 
         wanted, fits = self.scores > 0, np.zeros((0, len(self.scores)), np.float32)
         return Grounds(wanted.astype(np.float32), np.zeros_like(wanted), self.scores < 0, (), fits, reasons)

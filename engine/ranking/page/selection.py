@@ -97,7 +97,7 @@ def why_not(
         return Verdict("not_a_candidate"), []
     verdict = _Selection(ranking, size, sent, True, languages).verdict(place)
     position = int(np.flatnonzero(ranking.order == place)[0]) + 1
-    verdict = replace(verdict, place=position, of=len(ranking.order), reasons=ranking.grounds.reasons(place))
+    verdict = replace(verdict, place=position, of=len(ranking.order), reasons=ranking.reasons(place))
     return verdict, ranking.terms(place)
 
 
@@ -265,5 +265,5 @@ class _Selection:
     def _card(self, place: int) -> Pick:
         candidate, terms = self._candidates[place], tuple(self._ranking.terms(place))
         score, stories = float(self._ranking.scores[place]), story_keys(candidate.item.post)
-        reasons = (self._explored[place],) if place in self._explored else self._grounds.reasons(place)
+        reasons = (self._explored[place],) if place in self._explored else self._ranking.reasons(place)
         return Pick(*candidate, score, reasons, terms, stories, place in self._explored)

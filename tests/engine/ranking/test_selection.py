@@ -1,3 +1,5 @@
+import gc
+import weakref
 from collections import Counter
 from datetime import timedelta
 
@@ -269,6 +271,22 @@ def test_someone_who_only_rates_always_gets_something_to_rate():
     reader = me(ratings=[rated(post(f"a{n}", topic="space"), 2) for n in range(4)])
     page = select_page(rank(reader, [*noise(20, "food"), *noise(20, "music")]))
     assert [card.reasons[0].kind for card in page.cards] == ["sample"] * 3
+
+
+@pytest.mark.parametrize("method", Method)
+def test_a_page_frees_its_arrays_without_the_garbage_collector(method):
+    reader = me(
+        [post("me", "[NASA] …")], [rated(post("a", topic="space"), 3)], [said("phrase", "space", "more", "space")]
+    )
+    gc.disable()
+    try:
+        ranking = rank(reader, [post("b", "[NASA] …", topic="space"), *noise(9, "food")], method=method)
+        assert select_page(ranking).cards
+        community = weakref.ref(ranking.interests.community)
+        del ranking
+        assert community() is None
+    finally:
+        gc.enable()
 
 
 def test_not_this_source_drops_the_source_and_keeps_the_subject():

@@ -17,6 +17,7 @@ from bot.digests.profiles import accounts_of, current_reader
 from bot.windows import CANDIDATE_AGE
 from engine.interests.graph import build_interests
 from engine.ranking.page import selection
+from engine.ranking.page.stories import POST
 from engine.ranking.pool import Pool
 from engine.ranking.ranking import Ranking
 from engine.ranking.scores import score
@@ -93,7 +94,7 @@ def plan_page(
     barred: set[str] = set()
     with app.db.connect() as connection:
         for _ in range(MOST_SELECTIONS):
-            sent = [*ranked.sent, *(f"post:{key}" for key in barred)]
+            sent = [*ranked.sent, *(POST + key for key in barred)]
             page = selection.select_page(ranked.ranking, subscriber.page_size, sent, not more, _languages(subscriber))
             shown = {card.id: [*card.item.post.shown_ids, *parts.get(card.id, ())] for card in page.cards}
             # Stories are remembered for two weeks, and cards for longer.

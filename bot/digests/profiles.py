@@ -30,8 +30,7 @@ def annotate_step(app: DigestsApp, subscriber_id: int) -> int:
     """Annotate some of what a subscriber's page needs, unless there is little. Returns how much there was."""
     app.models()
     with app.db.connect() as connection:
-        tied, read = _accounts(app, connection, subscriber_id)
-        needed = annotations.needed_by(connection, subscriber_id, read | tied["own"], app.now() - CANDIDATE_AGE)
+        _, _, needed = _needs(app, connection, subscriber_id)
         left = sum(annotations.count(connection, condition, POSTS_WAITED_FOR) for condition in needed)
     if left <= STEP:
         return 0
@@ -43,8 +42,7 @@ def annotate_step(app: DigestsApp, subscriber_id: int) -> int:
 def current_reader(app: DigestsApp, subscriber_id: int, loaded: Models) -> tuple[Reader, set[str]]:
     """The reader, and the accounts whose posts are their candidates, with what `annotate_step` left annotated."""
     with app.db.connect() as connection:
-        tied, read = _accounts(app, connection, subscriber_id)
-        needed = annotations.needed_by(connection, subscriber_id, read | tied["own"], app.now() - CANDIDATE_AGE)
+        tied, read, needed = _needs(app, connection, subscriber_id)
     _annotate(app, needed, 8 * STEP)
     annotate_preferences(app, subscriber_id, loaded)
     with app.db.connect() as connection:
@@ -59,10 +57,14 @@ def accounts_of(reader: Reader, read: set[str]) -> set[str]:
     return read.union(reader.follows, reader.chosen, *others)
 
 
-def _accounts(app: DigestsApp, connection: sa.Connection, subscriber_id: int) -> tuple[Tied, set[str]]:
+def _needs(
+    app: DigestsApp, connection: sa.Connection, subscriber_id: int
+) -> tuple[Tied, set[str], list[annotations.Condition]]:
+    """A subscriber's ties, the accounts that they read, and the posts that their page needs annotated."""
     tied, feeds = ties.of(connection, subscriber_id), (feed.key for feed in app.general_feeds)
     read = {*interests.friends_of(connection, subscriber_id), *tied["follows"], *tied["chosen"], *feeds}
-    return tied, read - tied["dropped"] - tied["own"]
+    read -= tied["dropped"] | tied["own"]
+    return tied, read, annotations.needed_by(connection, subscriber_id, read | tied["own"], app.now() - CANDIDATE_AGE)
 
 
 def _annotate(app: DigestsApp, needed: list[annotations.Condition], most: int, oldest_first: bool = False) -> None:

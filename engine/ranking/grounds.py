@@ -149,6 +149,6 @@ def _without_busy_feeds(ranking: Ranking, tied: Mask) -> Mask:
     if not ranking.interests.has_said:
         return tied
     candidates, order = ranking.candidates, ranking.order
-    busy = candidates.from_feed & (np.bincount(candidates.writers)[candidates.writers] > BUSY_FEED)
+    busy = candidates.from_feed & (candidates.writers_posts > BUSY_FEED)
     busy[order[np.unique(candidates.writers[order], return_index=True)[1]]] = False
     return tied & ~busy

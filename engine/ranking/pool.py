@@ -262,6 +262,11 @@ class Candidates:
     def from_feed(self) -> Mask:
         return np.array([source_of(account.key) == "feed" for account in self.accounts], bool)[self.writers]
 
+    @cached_property
+    def writers_posts(self) -> Ints:
+        """How many of the candidates each one's writer wrote."""
+        return np.bincount(self.writers).astype(np.int32)[self.writers]
+
     def quoted_in(self, place: int) -> int | None:
         """The place of the quote that is all that the pool has of this post, if that is so."""
         kept = self.pool.kept[self.rows[place]]

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from engine.annotations import AnnotatedPost, Annotation, Mention
 from engine.posts import Post
-from storage.content.posts import UPDATE_BY_KEY, posts, row_of, take_generations, uploaded_by, written_by
+from storage.content.posts import NEWEST_FIRST, UPDATE_BY_KEY, posts, row_of, take_generations, uploaded_by, written_by
 from storage.database.schema import Text, Time, chunks, insert_new, metadata, upsert
 
 mentions = sa.Table(
@@ -55,7 +55,6 @@ class Waiting(NamedTuple):
         return self.id.startswith("private:")
 
 
-_NEWEST_FIRST = (posts.c.created_at.desc(), posts.c.id)
 _ties = sa.table("ties", sa.column("role"), sa.column("account"))
 _ratings = sa.table("ratings", sa.column("subscriber_id"), sa.column("post_id"))
 
@@ -131,7 +130,7 @@ def _describing_a_reader(connection: sa.Connection, ids: Sequence[str], newest: 
         uploads |= {(owner, role) for _, owner, role in rows if owner is not None}
     for owner, role in uploads:
         # By place and not by date, since a whole upload can have one date.
-        theirs = sa.select(posts.c.id).where(uploaded_by(owner, role)).order_by(*_NEWEST_FIRST)
+        theirs = sa.select(posts.c.id).where(uploaded_by(owner, role)).order_by(*NEWEST_FIRST)
         found.update(connection.scalars(theirs.limit(newest)))
     return found
 
@@ -204,7 +203,7 @@ def load(
         posts.c.id, posts.c.body, posts.c.lang, posts.c.vector, posts.c.fine_vector, posts.c.vector_version
     )
     query = query.where(condition, posts.c.annotated_at.is_not(None))
-    rows = connection.execute(query.order_by(*_NEWEST_FIRST).limit(limit)).all()
+    rows = connection.execute(query.order_by(*NEWEST_FIRST).limit(limit)).all()
     named = defaultdict(list)
     for chunk in chunks(row[0] for row in rows):
         in_order = sa.select(mentions).where(mentions.c.post_id.in_(chunk)).order_by(*mentions.primary_key)

@@ -60,6 +60,7 @@ posts = sa.Table(
 
 
 IS_COLLECTED = posts.c.role.is_(None)
+NEWEST_FIRST = (posts.c.created_at.desc(), posts.c.id)
 UPDATE_BY_KEY = posts.update().where(posts.c.id == sa.bindparam("key"))
 _counter = sa.table("annotator", sa.column("generation"))
 
@@ -178,7 +179,7 @@ def uploaded_roles(connection: sa.Connection, subscriber_id: int) -> set[str]:
 
 
 def newest(connection: sa.Connection, condition: sa.ColumnElement[bool], limit: int) -> Sequence[Post]:
-    query = sa.select(posts.c.body).where(condition).order_by(posts.c.created_at.desc(), posts.c.id)
+    query = sa.select(posts.c.body).where(condition).order_by(*NEWEST_FIRST)
     return connection.scalars(query.limit(limit)).all()
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from engine.provenance import CENTRAL_SOURCES
-from storage.content.posts import IS_COLLECTED, posts
+from storage.content.posts import IS_COLLECTED, NEWEST_FIRST, posts
 
 _ANNOTATED = sa.and_(IS_COLLECTED, posts.c.annotated_at.is_not(None))
 _NUMBERED = sa.select(posts.c.id, posts.c.generation).where(_ANNOTATED)
@@ -31,7 +31,7 @@ def is_shared(general_feeds: Collection[str]) -> sa.ColumnElement[bool]:
 
 def newest_by(authors: Collection[str], most: int) -> sa.Subquery:
     found = _NUMBERED.where(posts.c.author.in_(authors))
-    return found.order_by(posts.c.created_at.desc(), posts.c.id).limit(most).subquery()
+    return found.order_by(*NEWEST_FIRST).limit(most).subquery()
 
 
 def stored_before(boundary: datetime, general_feeds: Collection[str], most: int) -> sa.Subquery:
@@ -65,7 +65,7 @@ def recent(
 
     Older ones make up `at_least`. Those, and posts without their text, have None.
     """
-    place = sa.func.row_number().over(partition_by=posts.c.author, order_by=(posts.c.created_at.desc(), posts.c.id))
+    place = sa.func.row_number().over(partition_by=posts.c.author, order_by=NEWEST_FIRST)
     stored_at = sa.case((sa.and_(posts.c.created_at >= since, posts.c.has_text), posts.c.stored_at))
     placed = sa.select(posts.c.id, posts.c.author, stored_at.label("stored_at"), place.label("place"))
     rows = placed.where(_ANNOTATED, posts.c.author.in_(authors)).subquery().c

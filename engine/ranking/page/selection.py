@@ -14,7 +14,7 @@ from engine.posts import Account
 from engine.ranking.calibration import FLOOR
 from engine.ranking.page.exploring import biggest_story
 from engine.ranking.page.mutes import muted
-from engine.ranking.page.stories import Stories, same_event, story_keys
+from engine.ranking.page.stories import POST, Stories, same_event, story_keys
 from engine.ranking.pool import Candidates
 from engine.ranking.ranking import Ranking
 from engine.readers import Preference, Reader
@@ -108,7 +108,7 @@ class _Selection:
         self._ranking, self._candidates, self._grounds, self._size = ranking, ranking.candidates, ranking.grounds, size
         candidates, sent = ranking.candidates, list(sent)
         self._sent, self._told = Stories(sent), Stories()
-        shown = (candidates.find(key.removeprefix("post:")) for key in sent if key.startswith("post:"))
+        shown = (candidates.find(key.removeprefix(POST)) for key in sent if key.startswith(POST))
         self._sent_events = same_event(candidates, ints(at for at in shown if at is not None)).sum(axis=0) > 0
         self._told_by = np.full(len(candidates), -1)
         """For each candidate, a card that tells its event."""
@@ -195,10 +195,7 @@ class _Selection:
         """Unless the reader asked for such things, or chose a source that has little else."""
         candidates, filler = self._candidates, self._candidates.pool.filler[self._candidates.rows]
         chosen = candidates.per_account((key, 1) for key in self._ranking.interests.reader.chosen)[candidates.writers]
-        share = (
-            np.bincount(candidates.writers, filler)[candidates.writers]
-            / np.bincount(candidates.writers)[candidates.writers]
-        )
+        share = np.bincount(candidates.writers, filler)[candidates.writers] / candidates.writers_posts
         wanted = self._grounds.fits[[asks_for_filler(one.label) for one in self._grounds.asked]] >= FLOOR
         return np.asarray(filler & ~wanted.any(axis=0) & (chosen * share < 0.5))
 

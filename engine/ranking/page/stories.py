@@ -25,6 +25,8 @@ SAME_EVENT, SURELY_SAME = 0.15, 0.4
 UNLIKE = 0.25
 """Below this cosine they never are."""
 MANY_TELLERS = 3
+POST = "post:"
+"""With a post's id after it, the story key of that very post."""
 
 _URL = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
 _MULTIPLIERS = term_ids(f"sketch {place}" for place in range(SKETCH_BYTES)).astype(np.uint32) * 2 + 1
@@ -33,9 +35,9 @@ _TEXT = "text:"
 
 def story_keys(post: Post) -> tuple[str, ...]:
     """Short strings to store with a sent card. Only `Stories` can compare them."""
-    keys = [f"post:{post.original_id}"]
+    keys = [POST + post.original_id]
     if post.quote_of:
-        keys.append(f"post:{post.quote_of.id}")
+        keys.append(POST + post.quote_of.id)
     urls = [post.url, *(link.url for link in post.links), *_URL.findall(post.text)]
     keys += [f"link:{page}" for page in map(_page, urls) if page]
     if len(words := alias_key(_URL.sub(" ", post.text)).split()) >= FEWEST_WORDS:

@@ -20,15 +20,10 @@ _NUMBERS = {"one": "1", "two": "2", "three": "3"}
 
 class Wording(NamedTuple):
     lead: Mask
-    rest: Mask
-    """Only after the lead."""
+    anywhere: Mask
     exact: Mask
     akin: Mask
     """Only a word from the same root."""
-
-    @property
-    def anywhere(self) -> Mask:
-        return self.lead | self.rest
 
 
 def spellings(label: str, sense: Sense | None) -> list[str]:
@@ -59,7 +54,7 @@ def wording(names: Sequence[str], candidates: Candidates) -> Wording:
                 found[:3, place] |= np.array([any(one.in_lead for one in same), True, any(one.exact for one in same)])
             found[3, place] |= bool(matches)
     lead, anywhere, exact, akin = found
-    return Wording(lead, anywhere & ~lead, exact, akin & ~anywhere)
+    return Wording(lead, anywhere, exact, akin & ~anywhere)
 
 
 def holding(names: Sequence[str], texts: list[str]) -> Mask:

@@ -5,8 +5,11 @@ import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
+from itertools import chain
+from math import ceil
 from pathlib import Path
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 from marisa_trie import BytesTrie
@@ -23,6 +26,8 @@ ENGLISH, MULTILINGUAL = "english", "multilingual"
 MOST_TOKENS = 80
 MOST_CHARACTERS = 1_000
 """More than `MOST_TOKENS` usually cover. Bounds the tokeniser's time."""
+TEXTS_A_RUN = 16
+"""A run reads the weights from memory once. More would gain little, and take more memory."""
 _UNREAD = re.compile(r"(?:https?://|\bwww\.)\S+|[\ud800-\udfff]", re.IGNORECASE)
 
 
@@ -80,17 +85,26 @@ class Network:
         self._unknown = self._tokeniser.token_to_id("[UNK]" if name == ENGLISH else "<unk>")
         self._session = open_network(MODEL / f"{name}.onnx", 1, is_fused=True)
 
-    def read(self, text: str) -> Floats | None:
-        """A unit vector from each encoder, or None if they know none of the text.
+    def read(self, texts: Sequence[str]) -> list[Floats | None]:
+        """For each text, a unit vector from each encoder, or None if they know none of it.
 
-        One text a run: activations are quantised by the range of the whole run, so a batch would change the result.
+        The graph keeps the texts apart: activations are quantised by their range, which another text would change.
         """
+        known = {text: ids for text in texts if (ids := self._ids(text)) is not None}
+        vectors = dict(zip(known, self._session.run(None, {"ids": [*known.values()]})[0] if known else (), strict=True))
+        return list(map(vectors.get, texts))
+
+    def _ids(self, text: str) -> NDArray[np.int64] | None:
         first, *pieces, last = self._tokeniser.encode(text).ids
         pieces = [piece for piece in pieces if piece != self._unknown][: MOST_TOKENS - 2]
         if not any(any(map(str.isalnum, self._tokeniser.id_to_token(piece) or "")) for piece in pieces):
             return None
-        vectors: Floats = self._session.run(None, {"ids": np.array([first, *pieces, last], np.int64)})[0]
-        return vectors
+        return np.array([first, *pieces, last], np.int64)
+
+
+class _Text(NamedTuple):
+    network: str
+    wordings: list[str]
 
 
 class Encoder:
@@ -107,25 +121,37 @@ class Encoder:
         self._networks: dict[str, Network] = {}
 
     def encode(self, texts: Sequence[str], langs: Sequence[str]) -> list[bytes]:
-        """For headlines and posts. Each thread takes whole texts, since one is too small to divide."""
-        posts = list(zip(texts, langs, strict=True))
-        with ThreadPoolExecutor(self._threads) as pool:
-            each = pool.map if self._threads > 1 and len(posts) > 1 else map
-            return list(each(lambda post: self._encode([readable(post[0])], post[1], "texts"), posts))
+        """For headlines and posts. Many at once are faster."""
+        pairs = zip(map(readable, texts), map(_code, langs), strict=True)
+        return self._encode([_Text(_network_for(lang, text), [text]) for text, lang in pairs], "texts")
 
     def encode_queries(self, texts: Sequence[str], langs: Sequence[str]) -> list[bytes]:
         """For typed interests, to be compared with the vectors of `encode`."""
-        pairs = zip(texts, langs, strict=True)
-        return [self._encode(wordings(readable(text), _code(lang)), lang, "queries") for text, lang in pairs]
+        pairs = zip(map(readable, texts), map(_code, langs), strict=True)
+        worded = ((wordings(text, lang), lang) for text, lang in pairs)
+        return self._encode([_Text(_network_for(lang, each[0]), each) for each, lang in worded], "queries")
 
-    def _encode(self, texts: list[str], lang: str, kind: str) -> bytes:
-        if not texts[0]:
-            return b""
-        name = _network_for(_code(lang), texts[0])
+    def _encode(self, texts: Sequence[_Text], kind: str) -> list[bytes]:
+        read = {
+            name: self._read(name, [wording for one in texts if one.network == name for wording in one.wordings])
+            for name in {one.network for one in texts}
+        }
+        return [self._placed(list(map(read[one.network].get, one.wordings)), one.network, kind) for one in texts]
+
+    def _read(self, name: str, texts: Sequence[str]) -> dict[str, Floats | None]:
+        """Each thread takes whole texts, since one is too small to divide."""
+        if not (texts := list(filter(None, texts))):
+            return {}
         with self._opening:
             if name not in self._networks:
                 self._networks[name] = Network(name)
-        readings = [self._networks[name].read(text) for text in texts]
+        count = min(len(texts), self._threads * ceil(len(texts) / self._threads / TEXTS_A_RUN))
+        runs = [texts[start::count] for start in range(count)]
+        with ThreadPoolExecutor(self._threads) as pool:
+            each = pool.map if self._threads > 1 and count > 1 else map
+            return dict(zip(chain(*runs), chain(*each(self._networks[name].read, runs)), strict=True))
+
+    def _placed(self, readings: Sequence[Floats | None], name: str, kind: str) -> bytes:
         if readings[0] is None:
             return b""
         centred = unit(np.mean([each for each in readings if each is not None], 0) - self._space[f"{name}_{kind}"])

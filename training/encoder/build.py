@@ -42,7 +42,7 @@ def write_networks(shared: Path) -> None:
 
 
 def _read(reader: Network, texts: Iterable[str]) -> Floats:
-    vectors = map(reader.read, texts)
+    vectors = (vector for text in texts for vector in reader.read([text]))
     return np.stack([np.zeros((2, WIDTH), np.float32) if vector is None else vector for vector in vectors])
 
 

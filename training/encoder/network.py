@@ -1,7 +1,9 @@
 """Pretrained BERT encoders as one quantised ONNX graph, written straight from their weights."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,14 +50,23 @@ class Graph:
     def __init__(self) -> None:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
+        self._numbers = count()
 
     def __call__(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        self.nodes.append(helper.make_node(operator, names, [output := f"n{len(self.nodes)}"], **attributes))
+        self.nodes.append(helper.make_node(operator, names, [output := f"n{next(self._numbers)}"], **attributes))
         return output
 
     def fused(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         return self(operator, *inputs, domain="com.microsoft", **attributes)
+
+    def for_each_text(self, step: Callable[..., str], *sequences: str, takes: int = TensorProto.FLOAT) -> str:
+        """All texts take one step before any takes the next, so its weights are read from the processor's cache."""
+        outer, self.nodes = self.nodes, []
+        inputs = [helper.make_tensor_value_info(f"n{next(self._numbers)}", takes, None) for _ in sequences]
+        output = helper.make_tensor_value_info(step(*(one.name for one in inputs)), TensorProto.FLOAT, None)
+        body, self.nodes = helper.make_graph(self.nodes, output.name, inputs, [output]), outer
+        return self("SequenceMap", *sequences, body=body)
 
     def _constant(self, value: NDArray[Any]) -> str:
         self.constants.append(numpy_helper.from_array(value, name := f"c{len(self.constants)}"))
@@ -78,7 +89,7 @@ class Graph:
         return self("Mul", values, columns)
 
 
-def _layer(graph: Graph, states: str, weights: dict[str, Floats], number: int) -> str:
+def _layer(graph: Graph, texts: str, weights: dict[str, Floats], number: int) -> str:
     def part(name: str) -> tuple[Floats, Floats]:
         return weights[f"encoder.layer.{number}.{name}.weight"], weights[f"encoder.layer.{number}.{name}.bias"]
 
@@ -86,14 +97,17 @@ def _layer(graph: Graph, states: str, weights: dict[str, Floats], number: int) -
         total = graph("Add", before, graph.linear(inner, *part(f"{name}.dense")))
         return graph("LayerNormalization", total, *part(f"{name}.LayerNorm"), epsilon=EPSILON)
 
-    projections = [graph.linear(states, *part(f"attention.self.{name}")) for name in ("query", "key", "value")]
-    states = added(states, graph.fused("MultiHeadAttention", *projections, num_heads=HEADS), "attention.output")
-    return added(states, graph.fused("Gelu", graph.linear(states, *part("intermediate.dense"))), "output")
+    def attend(states: str) -> str:
+        projections = [graph.linear(states, *part(f"attention.self.{name}")) for name in ("query", "key", "value")]
+        return added(states, graph.fused("MultiHeadAttention", *projections, num_heads=HEADS), "attention.output")
+
+    def feed_forward(states: str) -> str:
+        return added(states, graph.fused("Gelu", graph.linear(states, *part("intermediate.dense"))), "output")
+
+    return graph.for_each_text(feed_forward, graph.for_each_text(attend, texts))
 
 
-def _member(graph: Graph, member: Member, kept: Sequence[int]) -> str:
-    weights = read_weights(member.model)
-    ids = "ids"
+def _embedded(graph: Graph, member: Member, weights: dict[str, Floats], kept: Sequence[int], ids: str) -> str:
     if member.prefix:
         first = graph("Slice", ids, np.array([0]), np.array([1]))
         rest = graph("Slice", ids, np.array([1]), np.array([MOST_TOKENS]))
@@ -106,22 +120,29 @@ def _member(graph: Graph, member: Member, kept: Sequence[int]) -> str:
     places = graph("Slice", positions, np.array([0]), graph("Shape", ids))
     states = graph("Add", graph.embedded(ids, table - table.mean(0)), places)
     norm = weights["embeddings.LayerNorm.weight"], weights["embeddings.LayerNorm.bias"]
-    states = graph("LayerNormalization", states, *norm, epsilon=EPSILON)
-    for number in range(sum(name.endswith("query.bias") for name in weights)):
-        states = _layer(graph, states, weights, number)
+    return graph("LayerNormalization", states, *norm, epsilon=EPSILON)
+
+
+def _pooled(graph: Graph, member: Member, states: str) -> str:
     if member.pools_first_token:
-        pooled = graph("Gather", states, np.array(0), axis=1)
-    else:
-        pooled = graph("ReduceMean", states, axes=[1], keepdims=0)
-    return graph("LpNormalization", pooled)
+        return graph("LpNormalization", graph("Gather", states, np.array(0), axis=1))
+    return graph("LpNormalization", graph("ReduceMean", states, axes=[1], keepdims=0))
+
+
+def _member(graph: Graph, member: Member, kept: Sequence[int]) -> str:
+    weights = read_weights(member.model)
+    texts = graph.for_each_text(partial(_embedded, graph, member, weights, kept), "ids", takes=TensorProto.INT64)
+    for number in range(sum(name.endswith("query.bias") for name in weights)):
+        texts = _layer(graph, texts, weights, number)
+    return graph("ConcatFromSequence", graph.for_each_text(partial(_pooled, graph, member), texts), axis=0, new_axis=1)
 
 
 def network(members: Sequence[Member], kept: Sequence[int]) -> bytes:
-    """From one text's tokens, numbered by their place in `kept`, to a unit vector for each member."""
+    """From some texts' tokens, numbered by their place in `kept`, to a unit vector for each text and member."""
     graph = Graph()
-    output = graph("Concat", *(_member(graph, member, kept) for member in members), axis=0)
-    inputs = [helper.make_tensor_value_info("ids", TensorProto.INT64, ["tokens"])]
-    outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, [len(members), WIDTH])]
+    output = graph("Concat", *(_member(graph, member, kept) for member in members), axis=1)
+    inputs = [helper.make_tensor_sequence_value_info("ids", TensorProto.INT64, ["tokens"])]
+    outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["texts", len(members), WIDTH])]
     model = helper.make_model(
         helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],

@@ -118,8 +118,8 @@ def test_the_shipped_topics_are_those_of_their_files_and_the_encoder():
     class Unread(Encoder):
         """Encoding every example takes half a minute."""
 
-        def _encode(self, texts, lang, kind):
-            return bytes([len(texts[0]), sum(texts[0].encode()) % 128])
+        def _encode(self, texts, kind):
+            return [bytes([len(one.wordings[0]), sum(one.wordings[0].encode()) % 128]) for one in texts]
 
     def words(written):
         return written.encoder, written.names, written.cues, [(one.name, one.rows) for one in written.topics]

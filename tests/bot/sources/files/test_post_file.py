@@ -120,3 +120,23 @@ def test_the_source_serves_a_post_when_its_time_comes_and_notices_changes(write,
     assert source.gone(["file:7", "file:8"]) == {"file:7"}
     with pytest.raises(SourceError, match="no author named bo"):
         source.resolve(account("bo").handle)
+
+
+def test_the_last_line_with_an_id_counts_and_a_quoted_post_is_not_gone(write, clock):
+    clock.time = WHEN
+    quoting = {**LINE, "text": "Second try", "quote_of": {"id": "5", "author": "Cy"}}
+    source = FileSource([write(LINE, quoting)], clock)
+    (page,) = source.fetch(account("ada"), "", WHEN, 10)
+    assert [post.text for post in page.posts] == ["Second try"]
+    assert source.gone(["file:5", "file:6", "file:7"]) == {"file:6"}
+
+
+def test_a_broken_file_says_nothing_of_what_is_gone_until_it_is_mended(write, clock):
+    source = FileSource([write(LINE)], clock)
+    assert not source.gone(["file:7"])
+    write({**LINE, "id": "8"}, "{")
+    for _ in range(2):
+        with pytest.raises(SourceError, match="line 2"):
+            source.gone(["file:7"])
+    write({**LINE, "id": "8"})
+    assert source.gone(["file:7", "file:8"]) == {"file:7"}

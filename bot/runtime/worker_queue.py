@@ -1,5 +1,6 @@
 """Hands units to workers through Procrastinate, a few at a time, and takes back those that they will not finish."""
 
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,6 +17,8 @@ TASK = "run_unit"
 DEAD_AFTER = timedelta(seconds=20)
 # Enough that a worker never waits for the leader, and few enough that the leader can still share in the rest.
 UNITS_PER_WORKER = 6
+COUNT_EVERY_SECONDS = 1
+"""A busy leader looks after every unit, and to count the workers costs more than the rest of a look."""
 
 
 class QueueState(NamedTuple):
@@ -40,18 +43,20 @@ def open_task_queue(app: App) -> "procrastinate.App":
 class WorkerQueue:
     def __init__(self, app: RuntimeApp, executor: Executor) -> None:
         self._app, self._executor = app, executor
+        self._workers, self._counted_at = 0, 0.0
 
     def look(self) -> QueueState:
         units, failed = set[Unit](), set[Unit]()
-        with self._app.db.connect() as connection:
-            if not queue.is_installed(connection):
-                return QueueState(units, failed, 0)
-            workers = queue.live_workers(connection, DEAD_AFTER)
-        manager, room = self._app.task_queue().job_manager, workers * UNITS_PER_WORKER
+        if not self._workers or time.monotonic() - self._counted_at > COUNT_EVERY_SECONDS:
+            with self._app.db.connect() as connection:
+                if not queue.is_installed(connection):
+                    return QueueState(units, failed, 0)
+                self._workers, self._counted_at = queue.live_workers(connection, DEAD_AFTER), time.monotonic()
+        manager, room = self._app.task_queue().job_manager, self._workers * UNITS_PER_WORKER
         for job in manager.list_jobs(queue=self._executor):
             assert job.id
             unit = Unit(str(job.task_kwargs["job"]), str(job.task_kwargs["key"]))
-            if job.status == "failed" or not workers:
+            if job.status == "failed" or not self._workers:
                 # Procrastinate deletes only a job that waits. The delay keeps workers from it meanwhile.
                 if job.status in ("failed", "doing"):
                     manager.retry_job_by_id(job.id, datetime.now(UTC) + DEAD_AFTER)

@@ -5,6 +5,7 @@ is noted in the folder, and holds for as long as the file system says that no fi
 """
 
 import hashlib
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -38,9 +39,10 @@ def _checksum(data: Path, names: Iterable[str], start: bytes = b"") -> str:
 
 def file_state(folder: Path, manifest: Manifest) -> str:
     """Changes when a file is written to or replaced. Empty when one is missing."""
-    data = folder / manifest.data_folder
+    data = str(folder / manifest.data_folder)
     try:
-        stats = [(data / name).stat() for name in manifest.sizes]
+        # Every page asks, and joining paths would take longer than the system does.
+        stats = [os.stat(f"{data}/{name}") for name in manifest.sizes]  # noqa: PTH116
     except OSError:
         return ""
     facts = [(one.st_ino, one.st_size, one.st_mtime_ns, one.st_ctime_ns) for one in stats]
@@ -51,7 +53,7 @@ def is_whole(folder: Path, manifest: Manifest, read_again: bool = False) -> bool
     """`read_again` also finds what a failing disk has changed unnoticed."""
     if not (state := file_state(folder, manifest)):
         return False
-    if not read_again and (verdict := _noted(folder, state)) is not None:
+    if not read_again and (verdict := noted(folder, state)) is not None:
         return verdict
     data = folder / manifest.data_folder
     try:
@@ -76,7 +78,7 @@ def note(folder: Path, state: str, whole: bool) -> None:
         (folder / _NOTE).write_bytes(msgspec.json.encode({state: whole}))
 
 
-def _noted(folder: Path, state: str) -> bool | None:
+def noted(folder: Path, state: str) -> bool | None:
     with suppress(OSError, msgspec.DecodeError, KeyError):
         return msgspec.json.decode((folder / _NOTE).read_bytes(), type=dict[str, bool])[state]
     return _verdicts.get(state)

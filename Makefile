@@ -32,7 +32,7 @@ knowledge: install
 # The peers have environments of their own.
 build/peers/bin/python:
 	$(PYTHON) -m venv build/peers
-	$@ -m pip install --quiet gensim scikit-learn onnxruntime tokenizers huggingface_hub || { rm $@; false; }
+	$@ -m pip install --quiet gensim scikit-learn onnxruntime 'tokenizers<1' huggingface_hub || { rm $@; false; }
 
 build/spacy/bin/python:
 	$(PYTHON) -m venv build/spacy

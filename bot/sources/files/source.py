@@ -13,10 +13,10 @@ from zlib import crc32
 import msgspec
 
 from bot.sources.files import post_file
-from bot.sources.files.spilled import Entry, SpilledTimelines
 from bot.sources.source import FetchedPage, SourceError
 from engine.errors import InputError
 from engine.posts import Account, Post
+from storage.content.spilled import Entry, SpilledTimelines
 
 _decode = msgspec.json.Decoder(Post).decode
 

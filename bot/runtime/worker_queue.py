@@ -18,7 +18,7 @@ DEAD_AFTER = timedelta(seconds=20)
 # Enough that a worker never waits for the leader, and few enough that the leader can still share in the rest.
 UNITS_PER_WORKER = 6
 COUNT_EVERY_SECONDS = 1
-"""A busy leader looks after every unit, and to count the workers costs more than the rest of a look."""
+"""A busy leader looks after every unit, and to count the workers takes two more queries."""
 
 
 class QueueState(NamedTuple):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from engine.annotations import EntityType
 from engine.errors import InputError
 from engine.knowledge import takeovers
-from engine.knowledge.checksums import file_state, is_whole, noted
+from engine.knowledge.checksums import file_state, is_whole
 from engine.knowledge.files import Files, Lexicon, Lists
 from engine.knowledge.keys import alias_key, split_key
 from engine.knowledge.manifest import DamagedError, Manifest, read_manifest
@@ -108,7 +108,7 @@ class KnowledgeBase:
         return (
             self.version == _version(manifest, read_own(self.folder))
             and self._file_state == file_state(self.folder, manifest)
-            and noted(self.folder, self._file_state) is not False
+            and (not manifest.sizes or is_whole(self.folder, manifest))
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -53,7 +53,7 @@ def is_whole(folder: Path, manifest: Manifest, read_again: bool = False) -> bool
     """`read_again` also finds what a failing disk has changed unnoticed."""
     if not (state := file_state(folder, manifest)):
         return False
-    if not read_again and (verdict := noted(folder, state)) is not None:
+    if not read_again and (verdict := _noted(folder, state)) is not None:
         return verdict
     data = folder / manifest.data_folder
     try:
@@ -78,7 +78,7 @@ def note(folder: Path, state: str, whole: bool) -> None:
         (folder / _NOTE).write_bytes(msgspec.json.encode({state: whole}))
 
 
-def noted(folder: Path, state: str) -> bool | None:
+def _noted(folder: Path, state: str) -> bool | None:
     with suppress(OSError, msgspec.DecodeError, KeyError):
         return msgspec.json.decode((folder / _NOTE).read_bytes(), type=dict[str, bool])[state]
     return _verdicts.get(state)
